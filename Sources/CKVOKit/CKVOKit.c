@@ -1,0 +1,96 @@
+#include "CKVOKit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#if defined(_WIN32)
+#include <windows.h>
+#else
+#include <pthread.h>
+#endif
+
+// MARK: Thread-local variables
+
+_Thread_local kvo_thread_locals kvo_thread;
+
+static _Thread_local void (*retire_scheduler)(void *);
+
+static void thread_will_exit(void *scheduler) {
+  retire_scheduler(scheduler);
+  kvo_thread.scheduler = NULL;
+}
+
+#if defined(_WIN32)
+static DWORD exit_key;
+
+static BOOL CALLBACK create_exit_key(PINIT_ONCE once, PVOID parameter, PVOID *context) {
+  exit_key = FlsAlloc(thread_will_exit);
+  return exit_key != FLS_OUT_OF_INDEXES;
+}
+
+static void watch_for_exit(void *scheduler) {
+  static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
+  if (!InitOnceExecuteOnce(&once, create_exit_key, NULL, NULL)) abort();
+  FlsSetValue(exit_key, scheduler);
+}
+#else
+static pthread_key_t exit_key;
+
+static void create_exit_key(void) {
+  if (pthread_key_create(&exit_key, thread_will_exit) != 0) abort();
+}
+
+static void watch_for_exit(void *scheduler) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, create_exit_key);
+  pthread_setspecific(exit_key, scheduler);
+}
+#endif
+
+void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *)) {
+  kvo_thread.scheduler = scheduler;
+  retire_scheduler = retire;
+  watch_for_exit(scheduler);
+}
+
+// MARK: Locks
+
+#if defined(__APPLE__)
+#include <os/lock.h>
+struct kvo_lock { os_unfair_lock native; };
+#define NATIVE_INIT(native) (*(native) = OS_UNFAIR_LOCK_INIT)
+#define NATIVE_DESTROY(native) ((void)(native))
+#define NATIVE_ACQUIRE os_unfair_lock_lock
+#define NATIVE_RELEASE os_unfair_lock_unlock
+#elif defined(_WIN32)
+struct kvo_lock { SRWLOCK native; };
+#define NATIVE_INIT InitializeSRWLock
+#define NATIVE_DESTROY(native) ((void)(native))
+#define NATIVE_ACQUIRE AcquireSRWLockExclusive
+#define NATIVE_RELEASE ReleaseSRWLockExclusive
+#else
+struct kvo_lock { pthread_mutex_t native; };
+#define NATIVE_INIT(native) pthread_mutex_init(native, NULL)
+#define NATIVE_DESTROY pthread_mutex_destroy
+#define NATIVE_ACQUIRE pthread_mutex_lock
+#define NATIVE_RELEASE pthread_mutex_unlock
+#endif
+
+kvo_lock *kvo_lock_create(void) {
+  kvo_lock *lock = malloc(sizeof *lock);
+  if (lock == NULL) abort();
+  NATIVE_INIT(&lock->native);
+  return lock;
+}
+
+void kvo_lock_destroy(kvo_lock *lock) {
+  NATIVE_DESTROY(&lock->native);
+  free(lock);
+}
+
+void kvo_lock_acquire(kvo_lock *lock) { NATIVE_ACQUIRE(&lock->native); }
+void kvo_lock_release(kvo_lock *lock) { NATIVE_RELEASE(&lock->native); }
+
+// MARK: Standard error
+
+void kvo_print_error(const char *line) { fprintf(stderr, "%s\n", line); }

@@ -1,0 +1,68 @@
+// What KVOKit needs and Swift lacks: thread-local variables, a lock that Thread Sanitizer understands, and atomic
+// access to a reference inside a copyable struct. None of this is API.
+
+#ifndef CKVOKIT_H
+#define CKVOKIT_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#pragma clang assume_nonnull begin
+
+// MARK: Thread-local variables
+
+typedef struct {
+  void *_Nullable scheduler;
+  void *_Nullable diagnostics;
+  uint8_t read_watchers;
+} kvo_thread_locals;
+
+extern _Thread_local kvo_thread_locals kvo_thread;
+
+// Inline, so that every getter can afford to ask whether its read is being watched.
+static inline uint8_t kvo_read_watchers(void) { return kvo_thread.read_watchers; }
+static inline void kvo_set_read_watchers(uint8_t watchers) { kvo_thread.read_watchers = watchers; }
+static inline void *_Nullable kvo_diagnostics(void) { return kvo_thread.diagnostics; }
+static inline void kvo_set_diagnostics(void *_Nullable capture) { kvo_thread.diagnostics = capture; }
+static inline void *_Nullable kvo_scheduler(void) { return kvo_thread.scheduler; }
+
+// Sets this thread's scheduler, and passes it to `retire` when the thread exits.
+void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *));
+
+// MARK: Tasks
+
+// Part of Swift's stable ABI. `withUnsafeCurrentTask` gives the same answer at several times the cost, and `pure`
+// lets the optimiser drop the call around a mutation as simple as `+=`.
+extern __attribute__((swiftcall, pure)) void *_Nullable swift_task_getCurrent(void);
+
+// Never zero. Differs between tasks, and is the same for all code that runs outside any task.
+static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_getCurrent() | 1; }
+
+// MARK: Publishing a reference
+
+static inline void *_Nullable kvo_load_reference(void *address) {
+  return __atomic_load_n((void **)address, __ATOMIC_ACQUIRE);
+}
+
+// Stores `reference` if nothing is there yet, and returns whether it did.
+static inline bool kvo_publish_reference(void *address, void *reference) {
+  void *nothing = 0;
+  return __atomic_compare_exchange_n((void **)address, &nothing, reference, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+// MARK: Locks
+
+typedef struct kvo_lock kvo_lock;
+
+kvo_lock *kvo_lock_create(void);
+void kvo_lock_destroy(kvo_lock *lock);
+void kvo_lock_acquire(kvo_lock *lock);
+void kvo_lock_release(kvo_lock *lock);
+
+// MARK: Standard error
+
+void kvo_print_error(const char *line);
+
+#pragma clang assume_nonnull end
+
+#endif

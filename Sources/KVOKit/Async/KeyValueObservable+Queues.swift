@@ -1,0 +1,66 @@
+extension KeyValueObservable {
+  /// Observes `keyPath`, and calls `changeHandler` on `queue`, in order and one call at a time.
+  ///
+  /// The writer never waits for the queue. Changes that are still waiting when the observation is invalidated are dropped.
+  ///
+  /// - Parameter coalescing: Whether the changes that are waiting merge into one, from the first old value to the last new
+  ///   one. Collection edits are then heard as settings. Without it, the waiting changes are not limited in number.
+  public func observe<Value: Sendable>(
+    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: any DeliveryQueue,
+    coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @Sendable (KeyValueChange<Value>) -> Void
+  ) -> KeyValueObservation {
+    forward(keyPath, Request(Interest(options), fileID, line), to: queue, coalescing: coalescing, changeHandler)
+  }
+
+  /// Calls `action` on `queue` whenever the value at `keyPath` differs, in order and one call at a time.
+  public func onChange<Value: Equatable & Sendable>(
+    of keyPath: KeyPath<Self, Value>, initial: Bool = false, on queue: any DeliveryQueue, coalescing: Bool = false,
+    fileID: String = #fileID, line: Int = #line,
+    _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
+  ) -> KeyValueObservation {
+    forward(keyPath, Request(.differingValues(initial: initial), fileID, line), to: queue, coalescing: coalescing) {
+      $0.ifDifferent(action)
+    }
+  }
+
+  /// Observes `keyPath`, and calls `changeHandler` on the main actor, in order.
+  ///
+  /// The call is always asynchronous, even for a write on the main actor.
+  public func observeOnMainActor<Value: Sendable>(
+    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], coalescing: Bool = false,
+    fileID: String = #fileID, line: Int = #line, changeHandler: @escaping @MainActor (KeyValueChange<Value>) -> Void
+  ) -> KeyValueObservation {
+    observe(
+      keyPath, options: options, on: MainActorQueue(), coalescing: coalescing, fileID: fileID, line: line,
+      changeHandler: MainActorQueue.adapt(changeHandler))
+  }
+
+  private func forward<Value: Sendable>(
+    _ keyPath: KeyPath<Self, Value>, _ request: Request, to queue: any DeliveryQueue, coalescing: Bool,
+    _ handler: @escaping @Sendable (KeyValueChange<Value>) -> Void
+  ) -> KeyValueObservation {
+    var request: Request = request
+    if coalescing { request.interest.insert(.wholeValues) }
+    return Mailbox.observation(request, on: queue, admit: coalescing ? coalesce : nil, handler: handler) {
+      request, post in
+      subscribe(to: keyPath, request) { _, change in post(change) }
+    }
+  }
+}
+
+/// An initial notification is not a change, so it stays. A prior one is dropped with the change that it precedes.
+@Sendable
+private func coalesce<Value>(
+  _ change: KeyValueChange<Value>, into waiting: inout Queue<KeyValueChange<Value>>
+) -> [KeyValueChange<Value>] {
+  guard let earlier: KeyValueChange<Value> = waiting.last, earlier.phase == .stored else {
+    waiting.append(change)
+    return []
+  }
+  if !change.isPrior {
+    _ = waiting.popLast()
+    waiting.append(KeyValueChange(old: earlier.oldValue, new: change.newValue))
+  }
+  return [earlier]
+}

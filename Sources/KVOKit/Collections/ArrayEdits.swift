@@ -1,0 +1,83 @@
+// An edit is worked out as steps before anything is stored or announced. Replaying those steps is the only way in which
+// a proxy changes an array, so observers that replay them cannot end up with anything else.
+
+extension Array: EditableCollection {
+  typealias Step = KeyValueChange<Self>
+
+  mutating func apply(_ step: Step) {
+    let ranges: [Range<Int>] = step.ranges ?? []
+    let incoming: [Element] = step.newValue ?? []
+    switch step.kind {
+    case .insertion:
+      insert(incoming, at: ranges)
+    case .removal:
+      if ranges.count == 1 { removeSubrange(ranges[0]) } else { removeSubranges(RangeSet(ranges)) }
+    case .replacement, .setting:
+      for (index, element) in zip(ranges.joined(), incoming) { self[index] = element }
+    }
+  }
+
+  /// Works from the back, so that each element moves once.
+  private mutating func insert(_ incoming: [Element], at ranges: [Range<Int>]) {
+    if ranges.count == 1 { return insert(contentsOf: incoming, at: ranges[0].lowerBound) }
+    var unplaced: Int = incoming.count
+    var end: Int = count + unplaced
+    append(contentsOf: incoming)
+    for range in ranges.reversed() {
+      for index in (range.upperBound..<end).reversed() { self[index] = self[index - unplaced] }
+      unplaced -= range.count
+      replaceSubrange(range, with: incoming[unplaced..<unplaced + range.count])
+      end = range.lowerBound
+    }
+  }
+
+  func elements(at ranges: [Range<Int>]) -> [Element] {
+    ranges.flatMap { self[$0] }
+  }
+
+  func insertion(of incoming: [Element], at index: Int) -> Step {
+    require((0...count).contains(index), "Array index is out of range")
+    return Step(.insertion, old: nil, new: incoming, ranges: incoming.isEmpty ? [] : [index..<index + incoming.count])
+  }
+
+  func insertion(of incoming: [Element], at ranges: [Range<Int>]) -> Step {
+    require(ranges.lie(within: count + incoming.count), "Array index is out of range")
+    require(ranges.indexCount == incoming.count, "The number of indexes differs from the number of elements")
+    return Step(.insertion, old: nil, new: incoming, ranges: ranges)
+  }
+
+  func removal(at ranges: [Range<Int>]) -> Step {
+    require(ranges.lie(within: count), "Index out of range")
+    return Step(.removal, old: elements(at: ranges), new: nil, ranges: ranges.filter { !$0.isEmpty })
+  }
+
+  func replacement(at ranges: [Range<Int>], with incoming: [Element]) -> Step {
+    require(ranges.lie(within: count), "Index out of range")
+    return Step(.replacement, old: elements(at: ranges), new: incoming, ranges: ranges.filter { !$0.isEmpty })
+  }
+
+  /// Unlike `precondition`, this keeps its message in a release build.
+  private func require(_ condition: Bool, _ message: StaticString) {
+    if !condition { fatalError("\(message)") }
+  }
+}
+
+extension [Range<Int>] {
+  /// Sorted ranges that cover these ascending indexes.
+  init(covering indexes: some Sequence<Int>) {
+    self = []
+    for index in indexes {
+      if let run: Range<Int> = last, run.upperBound == index {
+        self[count - 1] = run.lowerBound..<index + 1
+      } else {
+        append(index..<index + 1)
+      }
+    }
+  }
+
+  var indexCount: Int { reduce(0) { $0 + $1.count } }
+
+  func lie(within count: Int) -> Bool {
+    (first?.lowerBound ?? 0) >= 0 && (last?.upperBound ?? 0) <= count
+  }
+}

@@ -1,0 +1,52 @@
+extension KeyValueObservable {
+  /// Calls `changeHandler` with the difference that each write makes to an array, unless it makes none.
+  ///
+  /// Applying the differences in order to the old array always gives the new one. They are minimal, unless finding a
+  /// minimal one would be slow.
+  ///
+  /// - Complexity: For a proxy edit, O(*k*) in the elements affected. For any other write, O(*n*).
+  public func observeDifferences<Element: Equatable>(
+    of keyPath: KeyPath<Self, [Element]>, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping (CollectionDifference<Element>) -> Void
+  ) -> KeyValueObservation {
+    differences(of: keyPath, by: ==, fileID, line, changeHandler)
+  }
+
+  /// Calls `changeHandler` with the difference that each write makes, by your own test of equivalence, such as `===`.
+  public func observeDifferences<Element>(
+    of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool,
+    fileID: String = #fileID, line: Int = #line, changeHandler: @escaping (CollectionDifference<Element>) -> Void
+  ) -> KeyValueObservation {
+    differences(of: keyPath, by: areEquivalent, fileID, line, changeHandler)
+  }
+
+  private func differences<Element>(
+    of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool, _ fileID: String,
+    _ line: Int, _ handler: @escaping (CollectionDifference<Element>) -> Void
+  ) -> KeyValueObservation {
+    KeyValueObservation(
+      subscribe(to: keyPath, Request([.old, .new], fileID, line)) { _, change in
+        let difference = CollectionDifference(change, by: areEquivalent)
+        if !difference.isEmpty { handler(difference) }
+      })
+  }
+}
+
+extension KeyValueObservable where Self: Sendable {
+  /// Calls `changeHandler` with the difference that each write makes to an array, on whichever thread is delivering.
+  public func observeDifferences<Element: Equatable>(
+    of keyPath: KeyPath<Self, [Element]> & Sendable, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
+  ) -> KeyValueObservation {
+    differences(of: keyPath, by: ==, fileID, line, changeHandler)
+  }
+
+  /// The same, with your own test of equivalence.
+  public func observeDifferences<Element>(
+    of keyPath: KeyPath<Self, [Element]> & Sendable, by areEquivalent: @escaping (Element, Element) -> Bool,
+    fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
+  ) -> KeyValueObservation {
+    differences(of: keyPath, by: areEquivalent, fileID, line, changeHandler)
+  }
+}

@@ -1,0 +1,81 @@
+/// The links of one derived observer, kept in step with what its path touches.
+struct Dependencies {
+  private(set) var links: ContiguousArray<Link> = []
+  /// The link to the property that the path ends in, whose edits are the path's edits.
+  private(set) var terminal: Link?
+  private(set) var includeAtomic: Bool = false
+
+  /// Whether reading the path now could see half-updated state.
+  var areChanging: Bool { links.contains { $0.property.isChanging } }
+
+  /// Whether an atomic property, other than the one behind `ignored`, has been written since the path was read.
+  func haveMoved(ignoring ignored: Link? = nil) -> Bool {
+    includeAtomic
+      && links.contains { link in
+        link !== ignored && link.property.isAtomic
+          && link.property.version.load(ordering: .sequentiallyConsistent) != link.version
+      }
+  }
+
+  /// Returns whether any link is new.
+  mutating func update(from recorder: Recorder, path: KeyPathShape?, for dependent: Dependent) -> Bool {
+    terminal = nil
+    // A getter that answered from a cache touched nothing, but still depends on what filled the cache.
+    guard !recorder.touches.isEmpty else {
+      for link in links { link.version = link.property.version.load(ordering: .sequentiallyConsistent) }
+      return false
+    }
+
+    var unchanged: Int = 0
+    while unchanged < min(links.count, recorder.touches.count),
+      links[unchanged].list === recorder.touches[unchanged].source.observers
+    {
+      note(recorder.touches[unchanged], in: links[unchanged], from: recorder)
+      unchanged += 1
+    }
+    let isStable: Bool = unchanged == links.count && unchanged == recorder.touches.count
+    let hasRepeats: Bool = !isStable && !relink(from: unchanged, to: recorder, for: dependent)
+
+    if !hasRepeats, let path: KeyPathShape = recorder.ending ?? path, let source: Source = recorder.terminal(of: path) {
+      terminal = links.last { $0.list === source.observers }
+    }
+    return !isStable
+  }
+
+  /// Adds a link that lasts until the path is next read.
+  mutating func addTemporary(_ link: Link, isTerminal: Bool) {
+    links.append(link)
+    if isTerminal { terminal = link }
+  }
+
+  mutating func removeAll() {
+    terminal = nil
+    for link in exchange(&links, with: []) { link.end() }
+  }
+
+  /// Returns false if a property came up twice, as it can when another thread's read overwrites the recorder's stamp.
+  private mutating func relink(from start: Int, to recorder: Recorder, for dependent: Dependent) -> Bool {
+    var known: [ObjectIdentifier: (link: Link, isInUse: Bool)] = Dictionary(minimumCapacity: links.count + 1)
+    for (position, link) in links.enumerated() { known[ObjectIdentifier(link.list)] = (link, position < start) }
+    links.removeLast(links.count - start)
+
+    for touch in recorder.touches[start...] {
+      let key = ObjectIdentifier(touch.source.observers)
+      let entry: (link: Link, isInUse: Bool)? = known[key]
+      if entry?.isInUse == true { continue }
+      let link: Link = entry?.link ?? Link(from: touch.source, to: dependent)
+      known[key] = (link, true)
+      note(touch, in: link, from: recorder)
+      links.append(link)
+    }
+    for entry in known.values where !entry.isInUse { entry.link.end() }
+    includeAtomic = links.contains { $0.property.isAtomic }
+    return links.count == recorder.touches.count
+  }
+
+  private func note(_ touch: Recorder.Touch, in link: Link, from recorder: Recorder) {
+    link.isWrittenByGetter = recorder.wasWritten(link.property)
+    link.version =
+      link.isWrittenByGetter ? link.property.version.load(ordering: .sequentiallyConsistent) : touch.version
+  }
+}

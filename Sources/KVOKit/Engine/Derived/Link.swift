@@ -1,0 +1,54 @@
+/// Ties a ``Dependent`` to one of the properties that it depends on.
+@usableFromInline
+final class Link: ListedSubscription, @unchecked Sendable {
+  let dependent: Dependent
+  /// The version of the property that the dependent last read. Guarded, like the next, as the dependent's state is.
+  @exclusivity(unchecked) var version: UInt = 0
+  /// Whether the dependent's own getters write to the property.
+  @exclusivity(unchecked) var isWrittenByGetter: Bool = false
+  /// Nothing else keeps a keyed source alive.
+  private var keyedSource: KeyedSource?
+
+  var property: PropertyObservers { unsafeDowncast(list, to: PropertyObservers.self) }
+
+  /// Creates the link and attaches it. It takes the dependent's id, and so its place in the order of registration.
+  init(from source: Source, to dependent: Dependent) {
+    self.dependent = dependent
+    keyedSource = source.isKeyed ? unsafeDowncast(source, to: KeyedSource.self) : nil
+    var request: Request = dependent.request
+    request.interest.insert(.link)
+    super.init(request, id: dependent.id, in: source.observers)
+    list.add(self)
+  }
+
+  @usableFromInline
+  override func releaseHandler() {
+    keyedSource = nil
+  }
+
+  override func listDidClose() {
+    end()
+    dependent.sourceDidClose()
+  }
+}
+
+/// A subscription that hears when properties change, but gets its values elsewhere.
+///
+/// For a property that is not atomic the calls come in the order below. An atomic one sends only `didChange`.
+class Dependent: Subscription, @unchecked Sendable {
+  /// An edit of an atomic collection.
+  struct AtomicEdit {
+    let steps: [KeyValueChange<Any>]
+    let result: Any?
+    let version: UInt
+  }
+
+  func sendPrior(through link: Link, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {}
+  func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {}
+  /// The change is stored, and was nothing but these steps. Must not run the user's code.
+  func didEdit(through link: Link, steps: [KeyValueChange<Any>]) {}
+  func didChange(through link: Link, edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {}
+  func sourceDidClose() {}
+  /// A computed property that touches these properties is being announced by hand.
+  func adopt(_ source: KeyedSource, ifDependingOn properties: [PropertyObservers]) {}
+}

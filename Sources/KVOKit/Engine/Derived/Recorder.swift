@@ -1,0 +1,135 @@
+import CKVOKit
+import Synchronization
+
+/// Why getters on this thread must report their reads. While it is empty, a getter only loads its value.
+@usableFromInline
+struct ReadWatchers: OptionSet {
+  @usableFromInline let rawValue: UInt8
+
+  @inlinable
+  init(rawValue: UInt8) {
+    self.rawValue = rawValue
+  }
+
+  static var recorder: ReadWatchers { ReadWatchers(rawValue: 1) }
+  /// See ``StagedEdit``.
+  static var stagedEdit: ReadWatchers { ReadWatchers(rawValue: 2) }
+
+  @inlinable
+  static var current: ReadWatchers {
+    get { ReadWatchers(rawValue: kvo_read_watchers()) }
+    set { kvo_set_read_watchers(newValue.rawValue) }
+  }
+}
+
+/// Notes which observable properties one read of a path touches. This is how all dependencies are found.
+///
+/// A recorder belongs to one thread, which reuses it, so that reading a path again allocates nothing.
+package final class Recorder {
+  struct Touch {
+    let source: Source
+    let version: UInt
+  }
+
+  /// Each property once, in the order of first reading.
+  @exclusivity(unchecked) private(set) var touches: ContiguousArray<Touch> = []
+  /// The properties that the getters wrote to.
+  @exclusivity(unchecked) private(set) var written: [PropertyObservers] = []
+  /// Counts repeats too, so that a path given as a string can tell whether each of its steps is observable.
+  @exclusivity(unchecked) package private(set) var readCount: Int = 0
+  /// The last step of a path that is not one key path, if its value is the value of that step.
+  @exclusivity(unchecked) package var ending: KeyPathShape?
+
+  /// Kept only on request, since retaining each owner would slow every read.
+  @exclusivity(unchecked) private(set) var last: (source: Source, owner: AnyObject)?
+  @exclusivity(unchecked) fileprivate var keepsLast: Bool = false
+  @exclusivity(unchecked) private var lastWasRepeat: Bool = false
+  /// Left on each property that is touched, which finds repeats without a set.
+  @exclusivity(unchecked) private var stamp: UInt64 = Subscription.nextID() << 40
+
+  /// The recorder of the read that this thread is in, if any.
+  package static var current: Recorder? { Scheduler.current.reading.recorder }
+
+  func record(_ source: Source, of owner: AnyObject, version: UInt) {
+    readCount &+= 1
+    if keepsLast { last = (source, owner) }
+    lastWasRepeat = source.stamp.load(ordering: .relaxed) == stamp
+    if lastWasRepeat { return }
+    source.stamp.store(stamp, ordering: .relaxed)
+    touches.append(Touch(source: source, version: version))
+  }
+
+  func recordWrite(to property: PropertyObservers) {
+    if !wasWritten(property) { written.append(property) }
+  }
+
+  func wasWritten(_ property: PropertyObservers) -> Bool {
+    written.contains { $0 === property }
+  }
+
+  /// The property whose value is the value of `path`, if there is one.
+  func terminal(of path: KeyPathShape) -> Source? {
+    // A property that was read twice also steered the path, so its edits are not simply the path's edits.
+    if let source: Source = touches.last?.source, !lastWasRepeat, source.isEnd(of: path) { return source }
+    return touches.first { $0.source is KeyedSource && $0.source.isEnd(of: path) }?.source
+  }
+
+  fileprivate func reset() {
+    touches.removeAll(keepingCapacity: true)
+    if !written.isEmpty { written = [] }
+    (readCount, ending, last) = (0, nil, nil)
+    stamp &+= 1
+  }
+}
+
+struct ReadingState {
+  fileprivate(set) var recorder: Recorder?
+  /// Whether a getter is running for the library, recorded or not.
+  fileprivate(set) var isReading: Bool = false
+  fileprivate var spareRecorders: [Recorder] = []
+}
+
+extension Scheduler {
+  /// Reads a path, then lets `use` see what it touched. Writes by getters wait; the caller must `settle()`.
+  @inline(__always)
+  func record<Value, Result, Failure>(
+    keepingLast: Bool = false, _ read: () throws(Failure) -> Value, then use: (Value, Recorder) -> Result
+  ) throws(Failure) -> Result {
+    let recorder: Recorder = reading.spareRecorders.popLast() ?? Recorder()
+    recorder.keepsLast = keepingLast
+    holds += 1
+    defer {
+      recorder.reset()
+      reading.spareRecorders.append(recorder)
+      holds -= 1
+    }
+    return use(try withRecorder(recorder, isReading: true, read), recorder)
+  }
+
+  /// Reads a path for its value alone. Writes by getters wait; the caller must `settle()`.
+  @inline(__always)
+  func peek<Value>(_ read: () -> Value) -> Value {
+    holdingChanges { withRecorder(nil, isReading: true, read) }
+  }
+
+  /// Runs a handler that cannot wait for the read around it to end, so that its reads do not count as that path's.
+  @inline(__always)
+  func unrecorded(_ body: () -> Void) {
+    withRecorder(nil, isReading: false, body)
+  }
+
+  @inline(__always)
+  private func withRecorder<Value, Failure>(
+    _ recorder: Recorder?, isReading: Bool, _ body: () throws(Failure) -> Value
+  ) throws(Failure) -> Value {
+    let outerRecorder: Recorder? = exchange(&reading.recorder, with: recorder)
+    let wasReading: Bool = exchange(&reading.isReading, with: isReading)
+    let outerWatchers: ReadWatchers = .current
+    ReadWatchers.current = recorder == nil ? outerWatchers.subtracting(.recorder) : outerWatchers.union(.recorder)
+    defer {
+      (reading.recorder, reading.isReading) = (outerRecorder, wasReading)
+      ReadWatchers.current = outerWatchers
+    }
+    return try body()
+  }
+}

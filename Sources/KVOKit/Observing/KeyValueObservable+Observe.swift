@@ -1,0 +1,120 @@
+extension KeyValueObservable {
+  /// Calls `changeHandler` for every write that affects `keyPath`, even one of an equal value.
+  ///
+  /// The path may be nested, computed or subscripted; what it depends on is found by reading it. The handler runs on the
+  /// writing thread, after the store and normally before the setter returns.
+  ///
+  /// ```swift
+  /// let observation = account.observe(\.owner?.name, options: [.old, .new]) { account, change in
+  ///   print(change.oldValue as Any, change.newValue as Any)
+  /// }
+  /// ```
+  @inlinable
+  public func observe<Value>(
+    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping (Self, KeyValueChange<Value>) -> Void
+  ) -> KeyValueObservation {
+    KeyValueObservation(subscribe(to: keyPath, Request(Interest(options), fileID, line), handler: changeHandler))
+  }
+
+  /// Calls `action` with the old and the new value whenever the value at `keyPath` differs.
+  ///
+  /// With `initial`, it is also called at once, with the current value as both.
+  @inlinable
+  public func onChange<Value: Equatable>(
+    of keyPath: KeyPath<Self, Value>, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
+    _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
+  ) -> KeyValueObservation {
+    let request = Request(.differingValues(initial: initial), fileID, line)
+    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(action) })
+  }
+
+  /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
+  public func observe(
+    keyPaths: [PartialKeyPath<Self>], options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping (Self, PartialKeyPath<Self>, KeyValueChange<Any>) -> Void
+  ) -> KeyValueObservation {
+    observeEach(of: keyPaths, Request(Interest(options), fileID, line), handler: changeHandler) {
+      subscribe(toErased: $0, $1, handler: $2)
+    }
+  }
+}
+
+// The same three for objects that threads share, where a handler that races must not compile. Key paths to main-actor
+// properties are not `Sendable`, so main-actor classes keep using the forms above.
+extension KeyValueObservable where Self: Sendable {
+  /// Calls `changeHandler` for every write that affects `keyPath`, on whichever thread is delivering.
+  @inlinable
+  public func observe<Value>(
+    _ keyPath: KeyPath<Self, Value> & Sendable, options: ObservingOptions = [.new], fileID: String = #fileID,
+    line: Int = #line, changeHandler: @escaping @Sendable (Self, KeyValueChange<Value>) -> Void
+  ) -> KeyValueObservation {
+    KeyValueObservation(subscribe(to: keyPath, Request(Interest(options), fileID, line), handler: changeHandler))
+  }
+
+  /// Calls `action` whenever the value at `keyPath` differs, on whichever thread is delivering.
+  @inlinable
+  public func onChange<Value: Equatable>(
+    of keyPath: KeyPath<Self, Value> & Sendable, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
+    _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
+  ) -> KeyValueObservation {
+    let request = Request(.differingValues(initial: initial), fileID, line)
+    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(action) })
+  }
+
+  /// Observes several paths with one handler, which is called one call at a time.
+  public func observe(
+    keyPaths: [PartialKeyPath<Self> & Sendable], options: ObservingOptions = [.new], fileID: String = #fileID,
+    line: Int = #line, changeHandler: @escaping @Sendable (Self, PartialKeyPath<Self>, KeyValueChange<Any>) -> Void
+  ) -> KeyValueObservation {
+    observeEach(of: keyPaths.map { $0 }, Request(Interest(options), fileID, line), handler: changeHandler) {
+      subscribe(toErased: $0, $1, handler: $2)
+    }
+  }
+}
+
+/// Calls `action` whenever the value of an expression over any number of observable objects differs.
+///
+/// ```swift
+/// let observation = trackChanges(of: { savings.balance + current.balance }) { old, new in print(old, new) }
+/// ```
+///
+/// The observation keeps the expression, and so whatever that captures. With `initial`, `action` is also called at once,
+/// with the current value as both.
+public func trackChanges<Value: Equatable>(
+  of expression: @escaping () -> Value, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
+  _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
+) -> KeyValueObservation {
+  // An expression has no object whose death would end it, so it is given one that lives as long as it does.
+  let root = Sentinel {}
+  let path: Path<Value> = Path(nil) { _ in withExtendedLifetime(root, expression) }
+  let request = Request(.differingValues(initial: initial), fileID, line)
+  return KeyValueObservation(path.subscribe(from: root, request) { _, change in change.ifDifferent(action) })
+}
+
+/// Makes all the writes in `body` count as one change for each observation that they affect.
+///
+/// Reads inside the batch are current. Observers hear when the outermost batch on this thread ends, by throwing too, and
+/// get the values from before and after it. Changes of ``ObservedAtomic`` properties wait as well, but are not merged.
+public func withBatchedChanges<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
+  try Scheduler.current.batching(body)
+}
+
+extension Interest {
+  @inlinable
+  static func differingValues(initial: Bool) -> Interest {
+    initial ? [.old, .new, .wholeValues, .initial] : [.old, .new, .wholeValues]
+  }
+}
+
+extension KeyValueChange where Value: Equatable {
+  @inlinable
+  func ifDifferent(_ action: (Value, Value) -> Void) {
+    guard let newValue else { return }
+    if isInitial {
+      action(newValue, newValue)
+    } else if let oldValue, oldValue != newValue {
+      action(oldValue, newValue)
+    }
+  }
+}

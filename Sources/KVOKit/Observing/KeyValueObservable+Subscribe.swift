@@ -1,0 +1,47 @@
+// The typed ways into the engine, on which every public form of observing is built.
+
+extension KeyValueObservable {
+  /// Inlined so that the two closures are specialised in the user's module.
+  @inlinable @inline(__always)
+  package func subscribe<Value>(
+    to keyPath: KeyPath<Self, Value>, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
+    handler: @escaping (Self, KeyValueChange<Value>) -> Void
+  ) -> Subscription {
+    Path(keyPath) { unsafeDowncast($0, to: Self.self)[keyPath: keyPath] }
+      .subscribe(from: self, request, didAttach: didAttach) { handler(unsafeDowncast($0, to: Self.self), $1) }
+  }
+
+  /// Subscribes with the path's real value type, so that a stored property still gets direct delivery.
+  package func subscribe(
+    toErased keyPath: PartialKeyPath<Self>, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
+    handler: @escaping (Self, KeyValueChange<Any>) -> Void
+  ) -> Subscription {
+    func subscribe<Value>(as _: Value.Type) -> Subscription {
+      Path<Value>(keyPath) { unsafeDowncast($0, to: Self.self)[keyPath: keyPath] as! Value }
+        .subscribe(from: self, request, didAttach: didAttach) { object, change in
+          handler(unsafeDowncast(object, to: Self.self), change.map { .some($0) })
+        }
+    }
+    return _openExistential(type(of: keyPath).valueType, do: subscribe)
+  }
+
+  /// One observation of several paths, whose handler is called one call at a time.
+  package func observeEach<Key, Value>(
+    of keys: [Key], _ request: Request, handler: @escaping (Self, Key, KeyValueChange<Value>) -> Void,
+    subscribe: (Key, Request, @escaping (Self, KeyValueChange<Value>) -> Void) -> Subscription
+  ) -> KeyValueObservation {
+    let relay: Relay<(Self, Key, KeyValueChange<Value>)> = Relay(request, handler: handler)
+    let lane = SharedLane()
+    let lastFeed = Sentinel(ending: relay)
+    lane.attaching {
+      for key in keys {
+        let feed: Subscription = subscribe(key, relay.feedRequest) { object, change in
+          lastFeed.keep()
+          lane.pass(change.phase, of: object) { relay.send(($0, key, change)) }
+        }
+        relay.addFeed(feed)
+      }
+    }
+    return KeyValueObservation(relay)
+  }
+}

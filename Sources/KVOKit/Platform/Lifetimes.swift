@@ -1,0 +1,49 @@
+/// A weak reference that can be an element or a constant.
+@usableFromInline
+package struct Weak<Object: AnyObject> {
+  @usableFromInline package private(set) weak var object: Object?
+
+  package init(_ object: Object?) {
+    self.object = object
+  }
+}
+
+/// Whether `object` is in its `deinit`. Keeping it past that point would abort the program.
+package func isDying(_ object: AnyObject) -> Bool {
+  // The runtime refuses new weak references to such an object.
+  Weak(object).object == nil
+}
+
+/// Runs a closure when it is released. Captured by a handler, it tells when that handler's subscription is over.
+@usableFromInline
+package final class Sentinel: Sendable {
+  private let action: @Sendable () -> Void
+
+  package init(_ action: @escaping @Sendable () -> Void) {
+    self.action = action
+  }
+
+  deinit { action() }
+
+  /// Does nothing, but makes the calling closure capture the sentinel.
+  @inlinable
+  package func keep() {
+    extendLifetime(self)
+  }
+}
+
+/// Spaces out sweeps for dead entries so that they cost a constant per insertion, yet the dead never pile up.
+struct SweepSchedule {
+  private static let minimumInterval: Int = 16
+  private var insertionsLeft: Int = minimumInterval
+
+  /// Counts one insertion, and returns whether the caller should sweep now.
+  mutating func countInsertion() -> Bool {
+    insertionsLeft -= 1
+    return insertionsLeft == 0
+  }
+
+  mutating func didSweep(leaving survivors: Int) {
+    insertionsLeft = max(survivors, Self.minimumInterval)
+  }
+}

@@ -1,0 +1,43 @@
+import CKVOKit
+
+/// The system's plain lock. Thread Sanitizer reports false races on `Synchronization.Mutex` under Linux.
+///
+/// Unchecked because the handle is only ever given to the system's thread-safe calls.
+@usableFromInline
+struct Lock: ~Copyable, @unchecked Sendable {
+  @usableFromInline let handle: OpaquePointer = kvo_lock_create()
+
+  deinit { kvo_lock_destroy(handle) }
+
+  @inlinable func lock() { kvo_lock_acquire(handle) }
+  @inlinable func unlock() { kvo_lock_release(handle) }
+
+  @inlinable
+  func withLock<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
+    lock()
+    defer { unlock() }
+    return try body()
+  }
+}
+
+/// A value that can only be reached under its lock, which is what makes sharing it sound.
+///
+/// Under the lock, only decide. Return whatever might run the user's code, be it only a `deinit`, and run it after.
+package final class Locked<State>: @unchecked Sendable {
+  private let lock: Lock = Lock()
+  @exclusivity(unchecked) private var state: State
+
+  package init(_ state: State) {
+    self.state = state
+  }
+
+  package func withLock<Result>(_ body: (inout State) -> Result) -> Result {
+    lock.withLock { body(&state) }
+  }
+
+  /// Returns the former state, so that the caller releases it outside the lock.
+  @discardableResult
+  package func replace(with newState: State) -> State {
+    withLock { exchange(&$0, with: newState) }
+  }
+}

@@ -1,0 +1,29 @@
+/// A first-in, first-out queue that lets go of each element as it leaves.
+struct Queue<Element> {
+  private var slots: [Element?] = []
+  private var head: Int = 0
+
+  var count: Int { slots.count - head }
+  var isEmpty: Bool { count == 0 }
+  var first: Element? { isEmpty ? nil : slots[head] }
+  var last: Element? { isEmpty ? nil : slots[slots.count - 1] }
+
+  mutating func append(_ element: Element) {
+    slots.append(element)
+  }
+
+  mutating func popFirst() -> Element? {
+    guard !isEmpty else { return nil }
+    let element: Element? = slots[head].take()
+    head += 1
+    if head >= count {
+      slots.removeFirst(head)
+      head = 0
+    }
+    return element
+  }
+
+  mutating func popLast() -> Element? {
+    isEmpty ? nil : slots.removeLast()
+  }
+}

@@ -1,0 +1,97 @@
+/// Hears from an ``ObservableSubject``.
+public protocol SubjectObserver<Message>: AnyObject {
+  /// What the subject sends along.
+  associatedtype Message
+
+  /// Called on the notifying thread. The message is nil if the subject gave none.
+  func update(_ subject: ObservableSubject<Message>, message: Message?)
+}
+
+/// The subject of the classic observer pattern: it notifies its observers, in the order they were added, once it has
+/// been marked as changed.
+///
+/// ```swift
+/// final class Newsletter: ObservableSubject<String> {
+///   func publish(_ title: String) {
+///     setChanged()
+///     notifyObservers(title)
+///   }
+/// }
+/// ```
+///
+/// Its own state is locked, so a subclass may declare itself `@unchecked Sendable` if its state and observers are safe.
+open class ObservableSubject<Message> {
+  private typealias Event = (subject: ObservableSubject, message: Message?)
+
+  private let receivers: SubscriptionList = SubscriptionList()
+  /// At most one for each observer. The observation ends as the table lets go of it.
+  private let observations: ObjectTable<KeyValueObservation> = ObjectTable()
+  private let changed: Locked<Bool> = Locked(false)
+
+  /// Creates a subject that has no observers and has not changed.
+  public init() {}
+
+  /// The number of living observers.
+  public final var observerCount: Int { observations.all.count }
+
+  /// Whether the next ``notifyObservers()`` will notify.
+  public final var hasChanged: Bool { changed.withLock { $0 } }
+
+  /// Adds an observer, unless it has been added already.
+  ///
+  /// - Parameter retaining: Whether the subject keeps the observer alive.
+  public final func addObserver(
+    _ observer: some SubjectObserver<Message>, retaining: Bool = true, fileID: String = #fileID, line: Int = #line
+  ) {
+    guard !isDying(observer) else { return }
+    let retained: AnyObject? = retaining ? observer : nil
+    // A gate, so that no handler is live before the table has accepted it as the only one.
+    let gate: Relay<Never> = Relay(Request([], fileID, line)) { _ in }
+    let observation = KeyValueObservation(gate)
+    let isNew: Bool = observations.update(observer) { known in
+      guard known.isEmpty else { return false }
+      known = [observation]
+      return true
+    }
+    guard isNew else { return }
+    gate.addFeed(
+      Receiver<Event>(gate.request, in: receivers) { [weak observer] event in
+        extendLifetime(retained)
+        return observer?.update(event.subject, message: event.message) != nil
+      })
+  }
+
+  /// Removes an observer, which hears no more even of a notification that is under way.
+  public final func removeObserver(_ observer: some SubjectObserver<Message>) {
+    for observation in observations.update(observer, { exchange(&$0, with: []) }) { observation.invalidate() }
+  }
+
+  /// Removes every observer.
+  public final func removeAllObservers() {
+    for observation in observations.removeAll() { observation.invalidate() }
+  }
+
+  /// Marks the subject as changed.
+  public final func setChanged() {
+    changed.replace(with: true)
+  }
+
+  /// Takes back ``setChanged()``.
+  public final func clearChanged() {
+    changed.replace(with: false)
+  }
+
+  /// If the subject has changed, clears that mark and then calls every observer with no message.
+  public final func notifyObservers() {
+    notify(nil)
+  }
+
+  /// If the subject has changed, clears that mark and then calls every observer with `message`.
+  public final func notifyObservers(_ message: Message) {
+    notify(.some(message))
+  }
+
+  private func notify(_ message: Message?) {
+    if changed.replace(with: false) { Receiver<Event>.send((self, message), to: receivers.snapshot) }
+  }
+}

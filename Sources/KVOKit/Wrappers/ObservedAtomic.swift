@@ -1,0 +1,90 @@
+/// Makes a stored property observable, and safe to read, write and observe from any thread.
+///
+/// Observers hear every write once, in the order stored, one call at a time. There are no prior notifications, and
+/// batches do not merge the changes.
+///
+/// - Important: `count += 1` is a read and then a write, so two threads can lose an update. Use
+///   ``KeyValueObservable/withLock(_:_:)``.
+@propertyWrapper
+public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
+  /// What `$property` gives. Its only use is as the end of the key path for ``KeyValueObservable/withLock(_:_:)``.
+  public struct Handle {
+    let property: AtomicProperty<Value>
+    /// Not always the receiver of `withLock`, since the key path may have links.
+    let owner: AnyObject
+  }
+
+  @usableFromInline let property: AtomicProperty<Value>
+
+  /// Stores the initial value, which is not a change.
+  @inlinable
+  public init(wrappedValue: Value) {
+    property = AtomicProperty(wrappedValue)
+  }
+
+  /// Unavailable: the wrapper works only in a class.
+  @available(*, unavailable, message: "@ObservedAtomic works only in a class that conforms to KeyValueObservable")
+  public var wrappedValue: Value {
+    get { fatalError() }
+    set { fatalError() }
+  }
+
+  /// Unavailable: the wrapper works only in a class.
+  @available(*, unavailable, message: "@ObservedAtomic works only in a class that conforms to KeyValueObservable")
+  public var projectedValue: Handle {
+    get { fatalError() }
+    set { fatalError() }
+  }
+
+  /// Not API. The setter exists only so that `\.$property` is writable exactly where the property is.
+  public static subscript<Owner: KeyValueObservable>(
+    _enclosingInstance owner: Owner, projected projected: ReferenceWritableKeyPath<Owner, Handle>,
+    storage storage: ReferenceWritableKeyPath<Owner, Self>
+  ) -> Handle {
+    get { Handle(property: owner[keyPath: storage].property, owner: owner) }
+    set { fatalError("Assign to the property itself, not to its $ handle, which is only for withLock(\\.$property).") }
+  }
+
+  /// Not API. The compiler routes the property's accessors through here.
+  @inlinable
+  public static subscript<Owner: KeyValueObservable>(
+    _enclosingInstance owner: Owner, wrapped wrapped: ReferenceWritableKeyPath<Owner, Value>,
+    storage storage: ReferenceWritableKeyPath<Owner, Self>
+  ) -> Value {
+    @inline(__always) get {
+      if _slowPath(Owner.isReadWatched) { return owner[keyPath: storage].watchedValue(in: owner) { wrapped } }
+      return owner[keyPath: storage].property.load()
+    }
+    @inline(__always) set {
+      owner[keyPath: storage].property.store(newValue, in: owner)
+    }
+  }
+
+  @usableFromInline var source: Source? { property }
+
+  @usableFromInline
+  func watchedValue<Owner: KeyValueObservable>(in owner: Owner, keyPath: () -> AnyKeyPath) -> Value {
+    if property.identity.load() == nil { property.identify(as: keyPath(), of: owner) }
+    // Before the load, so that a write which the load misses is heard.
+    if Owner._Tracking._isEnabled { Owner.trackRead(of: property) }
+    return property.loadAndRecord(of: owner)
+  }
+}
+
+extension KeyValueObservable {
+  /// Reads and writes an ``ObservedAtomic`` property in one step, and notifies once, even if `body` throws.
+  ///
+  /// ```swift
+  /// withLock(\.$tickets) { tickets in tickets -= 1 }
+  /// ```
+  ///
+  /// `body` runs under the property's lock, so it must use its argument and not the property. Changes that it makes to
+  /// other properties wait until it returns. The property's own `willSet` and `didSet` do not run.
+  public func withLock<Value, Result, Failure>(
+    _ keyPath: ReferenceWritableKeyPath<Self, ObservedAtomic<Value>.Handle>,
+    _ body: (inout Value) throws(Failure) -> Result
+  ) throws(Failure) -> Result {
+    let handle: ObservedAtomic<Value>.Handle = self[keyPath: keyPath]
+    return try handle.property.mutate(in: handle.owner) { value, _ throws(Failure) in try body(&value) }
+  }
+}
