@@ -14,6 +14,9 @@ let package: Package = Package(
     .target(name: "CKVOKit"),
     .target(name: "KVOKit", dependencies: ["CKVOKit"]),
     .target(name: "KVOKitObservation", dependencies: ["KVOKit"]),
+
+    .testTarget(name: "KVOKitTests", dependencies: ["KVOKit"]),
+    .testTarget(name: "KVOKitObservationTests", dependencies: ["KVOKitObservation"]),
   ],
   swiftLanguageModes: [.v6]
 )

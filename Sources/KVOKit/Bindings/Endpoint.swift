@@ -15,6 +15,12 @@ final class Endpoint: Sendable {
     fileprivate var versions: [UInt] = []
   }
 
+  enum Outcome {
+    case stored
+    /// The setter wrote nothing, and the value differs from the one given.
+    case ignored
+  }
+
   private struct State {
     var wave: Wave?
     /// The binding that wrote in that wave, or nil if the wave began here.
@@ -73,13 +79,13 @@ final class Endpoint: Sendable {
   func write<Target: AnyObject, Value>(
     _ value: Value, to target: Target, _ keyPath: ReferenceWritableKeyPath<Target, Value>, in wave: Wave,
     by binding: Subscription.ID
-  ) {
+  ) -> Outcome {
     guard state.withLock({ $0.isWatched }) else {
       target[keyPath: keyPath] = value
-      return
+      return .stored
     }
     // The batch keeps observers back until the setter and its `didSet` are done and the wave has been noted.
-    withBatchedChanges {
+    return withBatchedChanges {
       let before: Fingerprint = Self.read { target[keyPath: keyPath] }.1
       target[keyPath: keyPath] = value
       let (stored, after): (Value, Fingerprint) = Self.read { target[keyPath: keyPath] }
@@ -90,6 +96,7 @@ final class Endpoint: Sendable {
         guard isCorrected, exchange(&state.lastCorrectedCause, with: wave.cause) != wave.cause else { return }
         (state.wave, state.writer) = (Wave(cause: wave.cause, id: Subscription.nextID()), nil)
       }
+      return isCorrected && after == before ? .ignored : .stored
     }
   }
 }

@@ -25,9 +25,9 @@ extension KeyValueObservable {
     _ keyPath: KeyPath<Self, Value>, to target: Target, _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>,
     fileID: String = #fileID, line: Int = #line, transform: @escaping (Value) throws -> TargetValue
   ) -> KeyValueObservation {
-    let binding = Binding(Request([], fileID, line))
-    binding.carry(from: self, keyPath, to: target, targetKeyPath, startingNow: true, transform: transform)
-    return binding.observation
+    let binding = Gate(Request([], fileID, line))
+    Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform).start(carryingNow: true)
+    return KeyValueObservation(binding)
   }
 
   /// Keeps two properties equal, starting with the value of this one.
@@ -49,45 +49,11 @@ extension KeyValueObservable {
     _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, transform: @escaping (Value) throws -> TargetValue,
     reverse: @escaping (TargetValue) throws -> Value, fileID: String = #fileID, line: Int = #line
   ) -> KeyValueObservation {
-    let binding = Binding(Request([], fileID, line))
-    binding.carry(from: target, targetKeyPath, to: self, keyPath, startingNow: false, transform: reverse)
-    binding.carry(from: self, keyPath, to: target, targetKeyPath, startingNow: true, transform: transform)
-    return binding.observation
-  }
-}
-
-/// One or two subscriptions that carry values between properties, and end together.
-private struct Binding {
-  private let relay: Relay<Never>
-
-  init(_ request: Request) {
-    relay = Relay(request) { _ in }
-  }
-
-  var observation: KeyValueObservation { KeyValueObservation(relay) }
-
-  func carry<Origin: KeyValueObservable, Value, Target: AnyObject, TargetValue>(
-    from origin: Origin, _ keyPath: KeyPath<Origin, Value>, to target: Target,
-    _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, startingNow: Bool,
-    transform: @escaping (Value) throws -> TargetValue
-  ) {
-    let from: Endpoint = .shared(for: keyPath, of: origin)
-    let to: Endpoint = .shared(for: targetKeyPath, of: target)
-    from.markWatched()
-    var request: Request = relay.feedRequest
-    if startingNow { request.interest = .initial }
-    let feed = Sentinel(ending: relay)
-    var lastCarried: Endpoint.Fingerprint?
-
-    _ = origin.subscribe(to: keyPath, request, didAttach: relay.addFeed) { [relay, weak target] origin, change in
-      feed.keep()
-      guard let target else { return relay.end() }
-      // The current value, not the notification's: one that has waited may be out of date by now.
-      let (value, fingerprint): (Value, Endpoint.Fingerprint) = Endpoint.read { origin[keyPath: keyPath] }
-      guard exchange(&lastCarried, with: fingerprint) != fingerprint else { return }
-      let wave: Endpoint.Wave = change.isInitial ? from.startWave(at: fingerprint) : from.wave(at: fingerprint)
-      guard to.accepts(wave, from: relay.id), let converted: TargetValue = try? transform(value) else { return }
-      to.write(converted, to: target, targetKeyPath, in: wave, by: relay.id)
-    }
+    let binding = Gate(Request([], fileID, line))
+    let forth = Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform)
+    let back = Carrier(for: binding, from: target, targetKeyPath, to: self, keyPath, reverse)
+    back.start(carryingNow: false, ifIgnored: forth.carryAgain)
+    forth.start(carryingNow: true, ifIgnored: back.carryAgain)
+    return KeyValueObservation(binding)
   }
 }

@@ -16,7 +16,8 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
   func edit<Failure>(_ plan: (Value) throws(Failure) -> [KeyValueChange<Value>]) throws(Failure) {
     let scheduler: Scheduler = .current
     defer { scheduler.settle() }
-    let end: (source: Source, owner: AnyObject)? = scheduler.record(keepingLast: true, { _ = value }) { _, recorder in
+    func read() { _ = value }
+    let end: (source: Source, owner: AnyObject)? = scheduler.record(read, keepingLast: true) { _, recorder in
       recorder.last.flatMap { $0.source.isEnd(of: shape) ? $0 : nil }
     }
 

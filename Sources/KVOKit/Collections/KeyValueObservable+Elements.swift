@@ -64,23 +64,28 @@ private final class Membership<Element: AnyObject> {
   }
 
   func update(with change: KeyValueChange<some Collection<Element>>) {
-    // Arrivals first, so that an object that only moves keeps its observation.
     var former: [ObjectIdentifier: Member] = change.kind == .setting ? exchange(&members, with: [:]) : [:]
-    change.newValue?.forEach { element in
-      let key = ObjectIdentifier(element)
-      members[key]?.occurrences += 1
-      guard members[key] == nil else { return }
-      // An ended observation belongs to a dead object at the same address.
-      let kept: KeyValueObservation? = former.removeValue(forKey: key).flatMap {
-        $0.observation.isActive ? $0.observation : nil
-      }
-      let observation: KeyValueObservation = kept ?? KeyValueObservation(subscribe(element))
-      members[key] = Member(observation: observation, occurrences: 1)
+    // Arrivals first, so that an object that only changes places keeps its observation.
+    if let arrivals = change.newValue {
+      for element in arrivals { add(element, reusing: former.removeValue(forKey: ObjectIdentifier(element))) }
     }
-    change.oldValue?.forEach { element in
-      let key = ObjectIdentifier(element)
-      members[key]?.occurrences -= 1
-      if members[key]?.occurrences == 0 { members[key] = nil }
+    if let departures = change.oldValue {
+      for element in departures { remove(ObjectIdentifier(element)) }
     }
+  }
+
+  private func add(_ element: Element, reusing former: Member?) {
+    let key = ObjectIdentifier(element)
+    members[key]?.occurrences += 1
+    guard members[key] == nil else { return }
+    // An observation that has ended belongs to a dead object at the same address.
+    let kept: KeyValueObservation? = former?.observation.isActive == true ? former?.observation : nil
+    let observation: KeyValueObservation = kept ?? KeyValueObservation(subscribe(element))
+    members[key] = Member(observation: observation, occurrences: 1)
+  }
+
+  private func remove(_ key: ObjectIdentifier) {
+    members[key]?.occurrences -= 1
+    if members[key]?.occurrences == 0 { members[key] = nil }
   }
 }

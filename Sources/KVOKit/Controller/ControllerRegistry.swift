@@ -27,11 +27,11 @@ package final class ControllerRegistry: Sendable {
     let callback: Callback
     let retained: AnyObject?
     /// Ends the subscription, even one that arrives after the entry was removed.
-    let gate: Relay<Never>
+    let gate: Gate
 
     init(_ path: PathKey, _ request: Request, _ callback: Callback, retaining object: AnyObject?) {
       (self.path, self.request, self.callback, retained) = (path, request, callback, object)
-      gate = Relay(request) { _ in }
+      gate = Gate(request)
     }
 
     deinit { gate.end() }
@@ -66,7 +66,7 @@ package final class ControllerRegistry: Sendable {
     }
     guard isNew else { return false }
 
-    let (address, gate): (ObjectIdentifier, Relay<Never>) = (ObjectIdentifier(object), entry.gate)
+    let (address, gate): (ObjectIdentifier, Gate) = (ObjectIdentifier(object), entry.gate)
     let forgetEntry = Sentinel { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
     subscribe(weakObserver, forgetEntry, gate.addFeed)
     return true

@@ -23,7 +23,8 @@ package struct Path<Value> {
   ) -> Subscription {
     let scheduler: Scheduler = .current
     var isObservable: Bool = true
-    let attachment: Attachment<Value> = scheduler.record({ read(root) }) { value, recorder in
+    func readPath() -> Value { read(root) }
+    let attachment: Attachment<Value> = scheduler.record(readPath) { value, recorder in
       isObservable = !recorder.touches.isEmpty
       if let property: Property<Value> = storedProperty(in: recorder) {
         return property.attach(request, value: value, handler: handler, on: scheduler)

@@ -8,7 +8,8 @@ package enum PropertyNames {
         guard let label: String = child.label, type(of: child.value) is any InspectableWrapper.Type,
           let wrapper = child.value as? any InspectableWrapper
         else { return nil }
-        return (String(label.dropFirst()), wrapper.source)
+        // The storage of `name` is `_name`. A raw identifier comes in backticks, with no-break spaces.
+        return (String(label.filter { $0 != "`" }.dropFirst().map { $0 == "\u{A0}" ? " " : $0 }), wrapper.source)
       }
     }
   }

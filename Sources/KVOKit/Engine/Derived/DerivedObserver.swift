@@ -112,7 +112,8 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
 
       let old: Value? = oldValue.take()
       (isStale, awaitsEdit, isBeingRead) = (false, false, true)
-      let new: Value = scheduler.record({ read(root) }) { value, recorder in
+      func readPath() -> Value { read(root) }
+      let new: Value = scheduler.record(readPath) { value, recorder in
         isBeingRead = false
         relink(to: recorder, value: value, on: scheduler)
         return value

@@ -93,7 +93,7 @@ extension Scheduler {
   /// Reads a path, then lets `use` see what it touched. Writes by getters wait; the caller must `settle()`.
   @inline(__always)
   func record<Value, Result, Failure>(
-    keepingLast: Bool = false, _ read: () throws(Failure) -> Value, then use: (Value, Recorder) -> Result
+    _ read: () throws(Failure) -> Value, keepingLast: Bool = false, then use: (Value, Recorder) -> Result
   ) throws(Failure) -> Result {
     let recorder: Recorder = reading.spareRecorders.popLast() ?? Recorder()
     recorder.keepsLast = keepingLast

@@ -29,7 +29,7 @@ package struct AnnouncedPath<Value> {
   package init(_ keyPath: AnyKeyPath, from root: AnyObject, at site: CallSite, read: @escaping () -> Value) {
     let path = KeyPathShape(keyPath)
     (self.path, self.site, self.read, owner) = (path, site, read, root)
-    Scheduler.current.record(keepingLast: true, read) { _, recorder in
+    Scheduler.current.record(read, keepingLast: true) { _, recorder in
       if let last = recorder.last, !last.source.isKeyed,
         let property: KeyPathShape = last.source.identity.load()?.shape,
         path.ends(in: property) || path.passes(through: property)

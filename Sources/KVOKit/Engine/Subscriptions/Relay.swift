@@ -1,37 +1,45 @@
-/// Stands between other subscriptions and the user's handler, when several feed one handler or a queue comes between.
-///
-/// Ending the relay ends those that feed it. Unchecked for the reason that ``Subscription`` gives.
-package final class Relay<Event>: Subscription, @unchecked Sendable {
-  private var handler: ((Event) -> Void)?
-  /// Nil once the relay has ended.
+/// Stands for other subscriptions, its feeds, and ends them when it ends, even those that are added afterwards.
+package class Gate: Subscription, @unchecked Sendable {
+  /// Nil once the gate has ended.
   private let feeds: Locked<[Subscription]?> = Locked([])
+
+  package init(_ request: Request) {
+    super.init(request)
+  }
+
+  /// The request for a subscription that feeds this gate.
+  package final var feedRequest: Request {
+    var feedRequest: Request = request
+    feedRequest.group = id
+    return feedRequest
+  }
+
+  package final override var isActive: Bool {
+    feeds.withLock { $0 }?.contains(where: \.isActive) ?? false
+  }
+
+  package final func addFeed(_ feed: Subscription) {
+    if feeds.withLock({ $0?.append(feed) == nil }) { feed.end() }
+  }
+
+  final override func detach() {
+    for feed in feeds.replace(with: nil) ?? [] { feed.end() }
+  }
+}
+
+/// A gate with the user's handler, for when several subscriptions feed one handler or a queue comes between.
+///
+/// Unchecked for the reason that ``Subscription`` gives.
+package final class Relay<Event>: Gate, @unchecked Sendable {
+  private var handler: ((Event) -> Void)?
 
   package init(_ request: Request, handler: @escaping (Event) -> Void) {
     self.handler = handler
     super.init(request)
   }
 
-  /// The request for a subscription that feeds this relay.
-  package var feedRequest: Request {
-    var feedRequest: Request = request
-    feedRequest.group = id
-    return feedRequest
-  }
-
-  package override var isActive: Bool {
-    feeds.withLock { $0 }?.contains(where: \.isActive) ?? false
-  }
-
-  package func addFeed(_ feed: Subscription) {
-    if feeds.withLock({ $0?.append(feed) == nil }) { feed.end() }
-  }
-
   package func send(_ event: Event) {
     callHandler(on: .current) { handler?(event) }
-  }
-
-  override func detach() {
-    for feed in feeds.replace(with: nil) ?? [] { feed.end() }
   }
 
   override func releaseHandler() {
@@ -40,7 +48,7 @@ package final class Relay<Event>: Subscription, @unchecked Sendable {
 }
 
 extension Sentinel {
-  /// Ends a relay once all the feeds that keep this sentinel have ended, as they do when their object dies.
+  /// Ends a gate once all the feeds that keep this sentinel have ended, as they do when their object dies.
   package convenience init(ending subscription: Subscription) {
     self.init { subscription.end() }
   }

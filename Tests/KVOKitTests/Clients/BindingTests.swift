@@ -1,0 +1,173 @@
+import KVOKit
+import Testing
+
+private final class Label {
+  var text: String = ""
+  var number: Int = 0
+  var optionalNumber: Int?
+  var optionalText: String?
+}
+
+private final class Cell<Value>: KeyValueObservable {
+  @Observed var value: Value {
+    didSet {
+      // Unlike a plain property, a wrapped one runs its `didSet` again for this write.
+      guard let correct = correct.take() else { return }
+      value = correct(value)
+      self.correct = correct
+    }
+  }
+  var correct: ((Value) -> Value)?
+
+  init(_ value: Value) {
+    self.value = value
+  }
+}
+
+/// Not `Equatable`.
+private struct Opaque {
+  var number: Int
+}
+
+struct BindingTests {
+  @Test func aBindingCopiesAtOnceAndAfterEveryChange() {
+    let (account, label) = (Account(), Label())
+    account.balance = 1
+    let bindings: [KeyValueObservation] = [
+      account.bind(\.balance, to: label, \.number), account.bind(\.total, to: label, \.optionalNumber),
+      account.bind(\.balance, to: label, \.text) { "\($0) €" }, account.bind(\.owner?.name, to: label, \.optionalText),
+    ]
+    #expect(label.number == 1 && label.optionalNumber == 1 && label.text == "1 €" && label.optionalText == nil)
+    (account.balance, account.owner) = (2, Person("Ada"))
+    #expect(label.number == 2 && label.optionalNumber == 2 && label.text == "2 €" && label.optionalText == "Ada")
+    account.owner = nil
+    #expect(label.optionalText == nil)
+    extendLifetime(bindings)
+  }
+
+  @Test(arguments: [0, 1])
+  func aBindingRetainsNeitherSideAndEndsWithEither(dying: Int) {
+    var cells: [Cell<Int>] = [Cell(1), Cell(2)]
+    let binding = cells[0].bindBothWays(\.value, to: cells[1], \.value)
+    weak let dead = cells.remove(at: dying)
+    cells[0].value = 3
+    #expect(dead == nil && !binding.isActive)
+    #expect(cells[0].observationInfo.observerCount == 0)
+  }
+
+  @Test func aLossyConversionIsNotEchoedToTheWriterAndOneThatThrowsChangesNothing() {
+    let (model, field): (Cell<Int>, Cell<String>) = (Cell(1), Cell(""))
+    func parse(_ text: String) throws -> Int {
+      guard let number = Int(text) else { throw Failure() }
+      return number
+    }
+    let binding = model.bindBothWays(\.value, to: field, \.value, transform: { "\($0)" }, reverse: parse)
+    let (modelHeard, fieldHeard) = (Transcript(model, \.value), Transcript(field, \.value))
+    field.value = "007"
+    field.value = "7x"
+    withBatchedChanges { field.value = "+8" }
+    model.value = 9
+    #expect(modelHeard.take() == ["1→7", "7→8", "8→9"])
+    #expect(fieldHeard.take() == ["1→007", "007→7x", "7x→+8", "+8→9"])
+    binding.invalidate()
+  }
+
+  @Test func aCorrectionByDidSetIsCarriedBackEvenIfBothSidesAlwaysRewrite() {
+    let (slider, model) = (Cell(Opaque(number: 0)), Cell(Opaque(number: 0)))
+    slider.correct = { $0 }
+    model.correct = { Opaque(number: min($0.number, 10)) }
+    let binding = slider.bindBothWays(\.value, to: model, \.value)
+    for number in [15, 5, 20] {
+      #expect(Diagnostics.capture { slider.value.number = number } == [])
+      #expect([slider.value.number, model.value.number] == [min(number, 10), min(number, 10)])
+    }
+    binding.invalidate()
+  }
+
+  @Test func aCorrectionByASetterOrAnObserverIsCarriedBack() {
+    final class Volume: KeyValueObservable {
+      @Observed var raw: Int = 0
+      var level: Int {
+        get { raw }
+        set { raw = min(newValue, 10) }
+      }
+    }
+    let (slider, volume) = (Cell(0), Volume())
+    let binding = slider.bindBothWays(\.value, to: volume, \.level)
+    let floor = volume.observe(\.raw) { volume, _ in if volume.raw < 0 { volume.raw = 0 } }
+    slider.value = 15
+    #expect([slider.value, volume.level] == [10, 10])
+    slider.value = -5
+    #expect([slider.value, volume.level] == [0, 0])
+    extendLifetime((binding, floor))
+  }
+
+  @Test func sidesThatCannotAgreeStillSettle() {
+    final class Limits: KeyValueObservable {
+      @Observed var low: Int = 0 { didSet { if low > 10 { low = 10 } } }
+      @Observed var high: Int = 0 { didSet { if high < 20 { high = 20 } } }
+    }
+    let limits = Limits()
+    let binding = limits.bindBothWays(\.low, to: limits, \.high)
+    #expect(Diagnostics.capture { limits.low = 5 } == [])
+    #expect([limits.low, limits.high] == [10, 20])
+    binding.invalidate()
+  }
+
+  @Test(arguments: [2, 3, 100], [false, true])
+  func aRingSettlesWithOneWriteForEachMember(size: Int, isTwoWay: Bool) {
+    let cells: [Cell<Opaque>] = (0..<size).map { Cell(Opaque(number: $0)) }
+    let bindings: [KeyValueObservation] = cells.indices.map { index in
+      let next: Cell<Opaque> = cells[(index + 1) % size]
+      return isTwoWay
+        ? cells[index].bindBothWays(\.value, to: next, \.value) : cells[index].bind(\.value, to: next, \.value)
+    }
+    let transcripts: [Transcript] = cells.map { Transcript($0, \.value.number, [.new]) }
+    for origin in [0, size - 1] {
+      #expect(Diagnostics.capture { cells[origin].value = Opaque(number: origin + 7) } == [])
+      #expect(transcripts.map { $0.take() } == cells.map { _ in ["_→\(origin + 7)"] })
+    }
+    extendLifetime(bindings)
+  }
+
+  @Test func aCorrectionAtTheEndOfAChainReachesItsStart() {
+    let cells: [Cell<Int>] = (0..<200).map { _ in Cell(0) }
+    cells.last?.correct = { min($0, 10) }
+    let bindings: [KeyValueObservation] = zip(cells, cells.dropFirst()).map {
+      $0.bindBothWays(\.value, to: $1, \.value)
+    }
+    cells[0].value = 15
+    #expect(cells.allSatisfy { $0.value == 10 })
+    extendLifetime(bindings)
+  }
+
+  @Test func aValueComputedFromTwoBoundPropertiesEndsUpToDate() {
+    let (source, account, total) = (Cell(0), Account(), Cell(0))
+    let bindings: [KeyValueObservation] = [
+      source.bind(\.value, to: account, \.balance), source.bind(\.value, to: account, \.bonus),
+      account.bind(\.total, to: total, \.value),
+    ]
+    source.value = 2
+    #expect(total.value == 4)
+    extendLifetime(bindings)
+  }
+
+  @Test func aSideWhoseLinkIsNilCatchesUpWhenItIsSet() {
+    final class Form: KeyValueObservable {
+      @Observed var person: Person?
+      var name: String {
+        get { person?.name ?? "" }
+        set { person?.name = newValue }
+      }
+    }
+    let (form, field) = (Form(), Cell("stale"))
+    let binding = form.bindBothWays(\.name, to: field, \.value)
+    field.value = "nowhere to go"
+    #expect(field.value == "")
+    form.person = Person("Ada")
+    #expect(field.value == "Ada")
+    field.value = "Bea"
+    #expect(form.person?.name == "Bea")
+    binding.invalidate()
+  }
+}
