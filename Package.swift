@@ -15,6 +15,12 @@ let package: Package = Package(
     .target(name: "KVOKit", dependencies: ["CKVOKit"]),
     .target(name: "KVOKitObservation", dependencies: ["KVOKit"]),
 
+    .executableTarget(name: "ticket-office", dependencies: ["KVOKit"], path: "Examples/TicketOffice"),
+    .executableTarget(name: "controller-example", dependencies: ["KVOKit"], path: "Examples/Controller"),
+    .executableTarget(name: "bindings-example", dependencies: ["KVOKit"], path: "Examples/Bindings"),
+    .executableTarget(name: "subject-example", dependencies: ["KVOKit"], path: "Examples/Subject"),
+    .executableTarget(name: "hub-example", dependencies: ["KVOKit"], path: "Examples/Hub"),
+
     .testTarget(name: "KVOKitTests", dependencies: ["KVOKit"]),
     .testTarget(name: "KVOKitObservationTests", dependencies: ["KVOKitObservation"]),
   ],

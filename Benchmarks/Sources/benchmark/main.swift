@@ -1,0 +1,9 @@
+import Harness
+
+runBenchmarks(
+  workloads: {
+    let peers = Peers()
+    return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + collectionWorkloads(peers)
+      + lifetimeWorkloads(peers) + hubWorkloads(peers)
+  },
+  figures: memoryFigures)
