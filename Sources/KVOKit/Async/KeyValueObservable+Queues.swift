@@ -27,12 +27,16 @@ extension KeyValueObservable {
   /// Observes `keyPath`, and calls `changeHandler` on the main actor, in order.
   ///
   /// The call is always asynchronous, even for a write on the main actor.
+  ///
+  /// - Parameter queue: For a program whose main thread runs another event loop, such as GLib's, and so never runs
+  ///   main-actor tasks: a queue that schedules work in that loop. It must run the work on the main thread.
   public func observeOnMainActor<Value: Sendable>(
-    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], coalescing: Bool = false,
-    fileID: String = #fileID, line: Int = #line, changeHandler: @escaping @MainActor (KeyValueChange<Value>) -> Void
+    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: (any DeliveryQueue)? = nil,
+    coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @MainActor (KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation {
     observe(
-      keyPath, options: options, on: MainActorQueue(), coalescing: coalescing, fileID: fileID, line: line,
+      keyPath, options: options, on: queue ?? MainActorQueue(), coalescing: coalescing, fileID: fileID, line: line,
       changeHandler: MainActorQueue.adapt(changeHandler))
   }
 

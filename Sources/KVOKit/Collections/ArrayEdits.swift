@@ -2,8 +2,9 @@
 // a proxy changes an array, so observers that replay them cannot end up with anything else.
 
 extension Array: EditableCollection {
-  typealias Step = KeyValueChange<Self>
+  @usableFromInline typealias Step = KeyValueChange<Self>
 
+  @inlinable
   mutating func apply(_ step: Step) {
     let ranges: [Range<Int>] = step.ranges ?? []
     let incoming: [Element] = step.newValue ?? []
@@ -18,7 +19,8 @@ extension Array: EditableCollection {
   }
 
   /// Works from the back, so that each element moves once.
-  private mutating func insert(_ incoming: [Element], at ranges: [Range<Int>]) {
+  @inlinable
+  mutating func insert(_ incoming: [Element], at ranges: [Range<Int>]) {
     if ranges.count == 1 { return insert(contentsOf: incoming, at: ranges[0].lowerBound) }
     var unplaced: Int = incoming.count
     var end: Int = count + unplaced
@@ -31,33 +33,39 @@ extension Array: EditableCollection {
     }
   }
 
+  @inlinable
   func elements(at ranges: [Range<Int>]) -> [Element] {
     ranges.flatMap { self[$0] }
   }
 
+  @inlinable
   func insertion(of incoming: [Element], at index: Int) -> Step {
     require((0...count).contains(index), "Array index is out of range")
     return Step(.insertion, old: nil, new: incoming, ranges: incoming.isEmpty ? [] : [index..<index + incoming.count])
   }
 
+  @inlinable
   func insertion(of incoming: [Element], at ranges: [Range<Int>]) -> Step {
     require(ranges.lie(within: count + incoming.count), "Array index is out of range")
     require(ranges.indexCount == incoming.count, "The number of indexes differs from the number of elements")
     return Step(.insertion, old: nil, new: incoming, ranges: ranges)
   }
 
+  @inlinable
   func removal(at ranges: [Range<Int>]) -> Step {
     require(ranges.lie(within: count), "Index out of range")
     return Step(.removal, old: elements(at: ranges), new: nil, ranges: ranges.filter { !$0.isEmpty })
   }
 
+  @inlinable
   func replacement(at ranges: [Range<Int>], with incoming: [Element]) -> Step {
     require(ranges.lie(within: count), "Index out of range")
     return Step(.replacement, old: elements(at: ranges), new: incoming, ranges: ranges.filter { !$0.isEmpty })
   }
 
   /// Unlike `precondition`, this keeps its message in a release build.
-  private func require(_ condition: Bool, _ message: StaticString) {
+  @inlinable
+  func require(_ condition: Bool, _ message: StaticString) {
     if !condition { fatalError("\(message)") }
   }
 }
@@ -75,8 +83,9 @@ extension [Range<Int>] {
     }
   }
 
-  var indexCount: Int { reduce(0) { $0 + $1.count } }
+  @inlinable var indexCount: Int { reduce(0) { $0 + $1.count } }
 
+  @inlinable
   func lie(within count: Int) -> Bool {
     (first?.lowerBound ?? 0) >= 0 && (last?.upperBound ?? 0) <= count
   }

@@ -6,8 +6,9 @@
 ///
 /// - Complexity: That of the same edit on `Array`. The array is not copied unless an observer needs the old one.
 public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
-  private let access: CollectionAccess<Root, [Element]>
+  @usableFromInline let access: CollectionAccess<Root, [Element]>
 
+  @inlinable
   package init(_ root: Root, _ keyPath: ReferenceWritableKeyPath<Root, [Element]>) {
     access = CollectionAccess(root, keyPath)
   }
@@ -15,9 +16,10 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   /// Always zero.
   public var startIndex: Int { 0 }
   /// The current number of elements.
-  public var endIndex: Int { access.value.count }
+  @inlinable public var endIndex: Int { access.value.count }
 
   /// The element at `index`. Setting it is a replacement.
+  @inlinable
   public subscript(index: Int) -> Element {
     get { access.value[index] }
     nonmutating set { access.edit { [$0.replacement(at: [index..<index + 1], with: [newValue])] } }
@@ -36,6 +38,7 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   // MARK: - Inserting
 
   /// Adds an element at the end.
+  @inlinable
   public func append(_ element: Element) {
     access.edit { [$0.insertion(of: [element], at: $0.count)] }
   }
@@ -47,11 +50,13 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   }
 
   /// Inserts an element before the one at `index`.
+  @inlinable
   public func insert(_ element: Element, at index: Int) {
     insert(contentsOf: [element], at: index)
   }
 
   /// Inserts elements before the one at `index`.
+  @inlinable
   public func insert(contentsOf elements: some Sequence<Element>, at index: Int) {
     let incoming = Array(elements)
     access.edit { [$0.insertion(of: incoming, at: index)] }
@@ -66,13 +71,13 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   // MARK: - Removing
 
   /// Removes the element at `index` and returns it.
-  @discardableResult
+  @inlinable @discardableResult
   public func remove(at index: Int) -> Element {
     removeOne { _ in index }
   }
 
   /// Removes the last element and returns it. The array must not be empty.
-  @discardableResult
+  @inlinable @discardableResult
   public func removeLast() -> Element {
     removeOne { $0.count - 1 }
   }
@@ -96,7 +101,8 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     }
   }
 
-  private func removeOne(at position: ([Element]) -> Int) -> Element {
+  @inlinable
+  func removeOne(at position: ([Element]) -> Int) -> Element {
     var removed: [Element] = []
     access.edit { array in
       let index: Int = position(array)
@@ -154,6 +160,7 @@ extension KeyValueObservable {
   /// Returns a live view of an array property, whose edits reach observers as insertions, removals and replacements.
   ///
   /// If the path does not end in an ``Observed`` or ``ObservedAtomic`` property, each edit is a plain assignment.
+  @inlinable
   public func mutableArrayValue<Element>(
     for keyPath: ReferenceWritableKeyPath<Self, [Element]>
   ) -> ArrayProxy<Self, Element> {

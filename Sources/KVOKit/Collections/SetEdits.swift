@@ -19,6 +19,7 @@ public enum SetMutation: UInt, Hashable, Sendable {
 }
 
 extension Set: EditableCollection {
+  @usableFromInline
   mutating func apply(_ step: KeyValueChange<Self>) {
     subtract(step.oldValue ?? [])
     formUnion(step.newValue ?? [])

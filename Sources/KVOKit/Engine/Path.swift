@@ -1,67 +1,92 @@
 /// How to get from an observed object to the observed value.
 @usableFromInline
 package struct Path<Value> {
-  let read: (AnyObject) -> Value
   /// Nil if the path is not one key path.
-  let shape: KeyPathShape?
+  @usableFromInline let keyPath: AnyKeyPath?
+  @usableFromInline let read: (AnyObject) -> Value
 
-  @usableFromInline
+  @inlinable
   package init(_ keyPath: AnyKeyPath?, read: @escaping (AnyObject) -> Value) {
+    self.keyPath = keyPath
     self.read = read
-    self.shape = keyPath.map(KeyPathShape.init)
   }
 
   /// Starts a subscription: the one way into the engine for every form of observing.
   ///
+  /// This is only the part that needs the type of the value, and so is specialised in the user's module.
+  ///
   /// - Parameters:
   ///   - isQuiet: Whether the caller reports a path that touches nothing observable itself.
   ///   - didAttach: Gets the subscription before its first notification, which may already want to end it.
-  @usableFromInline
+  @inlinable
   package func subscribe(
     from root: AnyObject, _ request: Request, isQuiet: Bool = false, didAttach: (Subscription) -> Void = { _ in },
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) -> Subscription {
-    let scheduler: Scheduler = .current
-    var isObservable: Bool = true
-    func readPath() -> Value { read(root) }
-    let attachment: Attachment<Value> = scheduler.record(readPath) { value, recorder in
-      isObservable = !recorder.touches.isEmpty
-      if let property: Property<Value> = storedProperty(in: recorder) {
-        return property.attach(request, value: value, handler: handler, on: scheduler)
-      }
-      return DerivedObserver(request, root: root, path: self, handler: handler)
-        .attach(to: recorder, value: value, on: scheduler)
-    }
-    if !isObservable, !isQuiet {
-      Diagnostics.reportNotObservable(
-        shape == nil ? "This expression" : "This path from \(type(of: root))", at: request.site)
-    }
-
-    let subscription: Subscription = attachment.subscription
-    didAttach(subscription)
-    if let (lane, turn, value) = attachment.initial {
-      lane.run(turn, on: scheduler) {
-        guard request.interest.contains(.initial) else { return }
-        let change = KeyValueChange(phase: .initial, old: nil, new: value)
-        subscription.callHandler(on: scheduler) { handler(root, change.trimmed(to: request.interest)) }
-      }
-    }
-    scheduler.settle()
-    return subscription
-  }
-
-  /// The property that this path is, if it is one stored property and nothing more.
-  private func storedProperty(in recorder: Recorder) -> Property<Value>? {
-    guard let shape, shape.isSingleStep, recorder.touches.count == 1, let source: Source = recorder.terminal(of: shape),
-      !source.isKeyed
-    else { return nil }
-    return unsafeDowncast(source, to: Property<Value>.self)
+    var value: Value?
+    let attachment = Attachment(
+      to: keyPath, from: root, request, isQuiet: isQuiet, read: { value = read(root) },
+      makeDirectObserver: { source in
+        if source.observers.isAtomic { value = unsafeDowncast(source, to: AtomicProperty<Value>.self).value }
+        return DirectObserver(request, in: source.observers, handler: handler)
+      },
+      makePathValues: {
+        let values = PathValues(value, request.interest, read: read, handler: handler)
+        return { root, step in values.perform(step, root: root) }
+      })
+    didAttach(attachment.subscription)
+    attachment.start { handler(root, KeyValueChange(phase: .initial, old: nil, new: value).trimmed(to: request.interest)) }
+    return attachment.subscription
   }
 }
 
-/// A subscription that has just been attached.
-struct Attachment<Value> {
-  let subscription: Subscription
-  /// The value at that moment, and the turn in which to report it. The turn must be taken.
-  let initial: (lane: Lane, turn: Lane.Reservation, value: Value)?
+/// A subscription that is attached, but holds its changes back until it is started.
+@usableFromInline
+struct Attachment {
+  @usableFromInline let subscription: Subscription
+  private let turn: Lane.Turn?
+
+  /// Reads the path once. If it is one stored property, the observer is direct; otherwise it is derived.
+  ///
+  /// - Parameter makeDirectObserver: Runs under the property's lock if that is atomic, and must take the value anew.
+  @usableFromInline
+  init(
+    to keyPath: AnyKeyPath?, from root: AnyObject, _ request: Request, isQuiet: Bool, read: () -> Void,
+    makeDirectObserver: (Source) -> Subscription, makePathValues: () -> (AnyObject, PathStep) -> Void
+  ) {
+    let shape: KeyPathShape? = keyPath.map(KeyPathShape.init)
+    var isObservable: Bool = true
+    self = Scheduler.withCurrent { scheduler in
+      scheduler.record(read) { _, recorder in
+        isObservable = !recorder.touches.isEmpty
+        if let property: Source = recorder.onlyProperty(of: shape) {
+          return property.excludingWrites {
+            let observer: Subscription = makeDirectObserver(property)
+            property.observers.add(observer)
+            return Attachment(observer, turn: request.interest.contains(.initial) ? property.reserve(for: scheduler) : nil)
+          }
+        }
+        let observer = DerivedObserver(request, root: root, shape: shape, values: makePathValues())
+        return Attachment(observer, turn: observer.attach(to: recorder, on: scheduler))
+      }
+    }
+    if !isObservable, !isQuiet {
+      Diagnostics.reportNotObservable(shape == nil ? "This expression" : "This path from \(type(of: root))", at: request.site)
+    }
+  }
+
+  private init(_ subscription: Subscription, turn: Lane.Turn?) {
+    self.subscription = subscription
+    self.turn = turn
+  }
+
+  @usableFromInline
+  func start(sendInitial: () -> Void) {
+    Scheduler.withCurrent { scheduler in
+      turn?.take(on: scheduler) {
+        if subscription.interest.contains(.initial) { subscription.callHandler(on: scheduler, sendInitial) }
+      }
+      scheduler.settle()
+    }
+  }
 }

@@ -72,12 +72,14 @@ public final class NotificationHub: Sendable {
   }
 
   /// Calls `handler` with each message on the main actor, in order.
+  ///
+  /// - Parameter queue: For a main thread that runs another event loop: a queue that schedules work in that loop.
   public func observeOnMainActor<Message: HubMessage>(
-    _ type: Message.Type, from sender: AnyObject? = nil, fileID: String = #fileID, line: Int = #line,
+    _ type: Message.Type, from sender: AnyObject? = nil, on queue: (any DeliveryQueue)? = nil, fileID: String = #fileID, line: Int = #line,
     handler: @escaping @MainActor (Message) -> Void
   ) -> KeyValueObservation {
     observe(
-      type, from: sender, on: MainActorQueue(), fileID: fileID, line: line, handler: MainActorQueue.adapt(handler))
+      type, from: sender, on: queue ?? MainActorQueue(), fileID: fileID, line: line, handler: MainActorQueue.adapt(handler))
   }
 
   /// Every message from now on, in order. The sequence also ends when the hub dies.

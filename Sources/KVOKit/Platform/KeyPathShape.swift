@@ -1,4 +1,5 @@
 /// What the engine needs to know about the structure of a key path.
+@usableFromInline
 package struct KeyPathShape {
   let keyPath: AnyKeyPath
   /// The property that the path ends in, unless that is a plain stored one.
@@ -7,6 +8,7 @@ package struct KeyPathShape {
   private(set) var isSingleStep: Bool = true
   private var hasArguments: Bool = false
 
+  @usableFromInline
   package init(_ keyPath: AnyKeyPath) {
     self.keyPath = keyPath
     guard RuntimeLayout.isUnderstood else { return }

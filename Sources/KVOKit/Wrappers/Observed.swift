@@ -5,7 +5,7 @@
 @propertyWrapper
 public struct Observed<Value>: InlineWrapper {
   @usableFromInline var value: Value
-  @usableFromInline var slot: Slot<Value> = Slot()
+  @usableFromInline var slot: Slot = Slot()
 
   /// Stores the initial value, which is not a change.
   @inlinable
@@ -31,31 +31,36 @@ public struct Observed<Value>: InlineWrapper {
   ) -> Value {
     @inline(__always) get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner) { (wrapped, storage) }
+        noteRead(
+          of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage },
+          reassign: { leaveUnchanged(&unsafeDowncast($0, to: Owner.self)[keyPath: wrapped]) })
       }
       return owner[keyPath: storage].value
     }
 
     @inline(__always) set {
-      guard let property: StoredProperty<Value> = owner[keyPath: storage].slot.property else {
-        owner[keyPath: storage].value = newValue
-        return
+      switch owner[keyPath: storage].storeIfQuick(newValue) {
+      case .unobserved:
+        break
+      case .direct(let source, let old):
+        source._withUnsafeGuaranteedRef { $0.publishDirectly(old: old, new: newValue, of: owner) }
+      case .mustOpen(let source):
+        store(newValue, through: source.takeUnretainedValue(), in: owner) { owner, store in store(&owner[keyPath: storage]) }
       }
-      let route: StoredProperty<Value>.Route = property.willStore(newValue, in: owner)
-      let old: Value = owner[keyPath: storage].replaceValue(with: newValue, route)
-      property.didStore(route, in: owner, old: old, new: newValue)
     }
 
     // The key paths fold here only if the accessor is transparent and has a single `yield`.
     @_transparent _modify {
-      let property: StoredProperty<Value>? = owner[keyPath: storage].slot.property
-      let route: StoredProperty<Value>.Route? = property?.willStore(nil, in: owner)
-      let needsOld: Bool = route == .direct && property?.observers.needs.contains(.old) == true
+      let source: Source? = owner[keyPath: storage].slot.source
+      let route: Source.Route? = source.map { $0.allowsDirectRoute ? .direct : $0.prepareToStore(nil, in: owner) }
+      let needsOld: Bool = route == .direct && source?.observers.needs.contains(.old) == true
       let old: Value? = needsOld ? owner[keyPath: storage].value : nil
       defer {
-        if let property, let route {
-          if route == .abandoned { owner[keyPath: storage].slot.property = nil }
-          property.didStore(route, in: owner, old: old, new: owner[keyPath: storage].value)
+        if route == .direct {
+          source?.publishDirectly(old: old, new: owner[keyPath: storage].value, of: owner)
+        } else if let route {
+          if route == .abandoned { owner[keyPath: storage].slot.source = nil }
+          source?.finishStoring(route, in: owner)
         }
         Scheduler.withCurrent { $0.settle() }
       }
@@ -63,18 +68,18 @@ public struct Observed<Value>: InlineWrapper {
     }
   }
 
-  @usableFromInline
-  static func makeProperty<Owner: AnyObject>(_ paths: KeyPaths<Owner>) -> StoredProperty<Value> {
-    EditableProperty(
-      read: { unsafeDowncast($0, to: Owner.self)[keyPath: paths.storage].value },
-      storage: { owner, body in body(&unsafeDowncast(owner, to: Owner.self)[keyPath: paths.storage].value) },
-      accessors: { owner, body in body(&unsafeDowncast(owner, to: Owner.self)[keyPath: paths.wrapped]) })
+  @inlinable @inline(never)
+  static func noteRead<Owner: KeyValueObservable>(
+    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
+    storage: () -> ReferenceWritableKeyPath<Owner, Self>, reassign: @escaping (AnyObject) -> Void
+  ) {
+    owner.noteRead(of: source, keyPath: wrapped) { identity in
+      let source = EditableProperty(at: &owner[keyPath: storage()].value, in: owner, reassign: reassign)
+      return Slot.fill(&owner[keyPath: storage()].slot, with: source.identified(as: identity))
+    }
   }
 
-  @usableFromInline
-  static func fillSlot<Owner>(
-    of owner: Owner, at storage: ReferenceWritableKeyPath<Owner, Self>, with property: StoredProperty<Value>
-  ) -> StoredProperty<Value> {
-    Slot.fill(&owner[keyPath: storage].slot, with: property)
-  }
+  /// Never inlined, so that the optimiser cannot see that the accessors around it have nothing to do.
+  @inlinable @inline(never) @_optimize(none)
+  static func leaveUnchanged(_ value: inout Value) {}
 }

@@ -9,9 +9,9 @@
 public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
   /// What `$property` gives. Its only use is as the end of the key path for ``KeyValueObservable/withLock(_:_:)``.
   public struct Handle {
-    let property: AtomicProperty<Value>
+    @usableFromInline let property: AtomicProperty<Value>
     /// Not always the receiver of `withLock`, since the key path may have links.
-    let owner: AnyObject
+    @usableFromInline let owner: AnyObject
   }
 
   @usableFromInline let property: AtomicProperty<Value>
@@ -64,7 +64,7 @@ public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
 
   @usableFromInline
   func watchedValue<Owner: KeyValueObservable>(in owner: Owner, keyPath: () -> AnyKeyPath) -> Value {
-    if property.identity.load() == nil { property.identify(as: keyPath(), of: owner) }
+    if property.identity.load() == nil { _ = property.identified(as: Source.Identity(keyPath(), of: owner)) }
     // Before the load, so that a write which the load misses is heard.
     if Owner._Tracking._isEnabled { Owner.trackRead(of: property) }
     return property.loadAndRecord(of: owner)
@@ -80,6 +80,7 @@ extension KeyValueObservable {
   ///
   /// `body` runs under the property's lock, so it must use its argument and not the property. Changes that it makes to
   /// other properties wait until it returns. The property's own `willSet` and `didSet` do not run.
+  @inlinable
   public func withLock<Value, Result, Failure>(
     _ keyPath: ReferenceWritableKeyPath<Self, ObservedAtomic<Value>.Handle>,
     _ body: (inout Value) throws(Failure) -> Result

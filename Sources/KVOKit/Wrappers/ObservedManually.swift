@@ -5,7 +5,7 @@
 @propertyWrapper
 public struct ObservedManually<Value>: InlineWrapper {
   @usableFromInline var value: Value
-  @usableFromInline var slot: Slot<Value> = Slot()
+  @usableFromInline var slot: Slot = Slot()
 
   /// Stores the initial value, which is not a change.
   @inlinable
@@ -28,24 +28,29 @@ public struct ObservedManually<Value>: InlineWrapper {
   ) -> Value {
     @inline(__always) get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner) { (wrapped, storage) }
+        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage })
       }
       return owner[keyPath: storage].value
     }
 
     @_transparent _modify {
-      if owner[keyPath: storage].slot.property?.willStoreSilently(in: owner) == true {
-        owner[keyPath: storage].slot.property = nil
+      if owner[keyPath: storage].slot.source?.prepareToStoreSilently(in: owner) == true {
+        owner[keyPath: storage].slot.source = nil
       }
       defer { Scheduler.withCurrent { $0.settle() } }
       yield &owner[keyPath: storage].heldValue
     }
   }
 
-  @usableFromInline
-  static func fillSlot<Owner>(
-    of owner: Owner, at storage: ReferenceWritableKeyPath<Owner, Self>, with property: StoredProperty<Value>
-  ) -> StoredProperty<Value> {
-    Slot.fill(&owner[keyPath: storage].slot, with: property)
+  @inlinable @inline(never)
+  static func noteRead<Owner: KeyValueObservable>(
+    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
+    storage: () -> ReferenceWritableKeyPath<Owner, Self>
+  ) {
+    owner.noteRead(of: source, keyPath: wrapped) { identity in
+      let storage: ReferenceWritableKeyPath<Owner, Self> = storage()
+      let source = StoredProperty { unsafeDowncast($0, to: Owner.self)[keyPath: storage].value }
+      return Slot.fill(&owner[keyPath: storage].slot, with: source.identified(as: identity))
+    }
   }
 }

@@ -6,7 +6,7 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
   private weak var object: AnyObject?
   /// A value that cannot be held weakly. Requiring a class would rule out class-bound protocols, so this is reported.
   private var nonObject: Wrapped?
-  @usableFromInline var slot: Slot<Wrapped?> = Slot()
+  @usableFromInline var slot: Slot = Slot()
 
   /// Stores the initial value, which is not a change.
   public init(wrappedValue: Wrapped?) {
@@ -39,20 +39,17 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
   ) -> Wrapped? {
     get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner) { (wrapped, storage) }
+        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage })
       }
       return owner[keyPath: storage].value
     }
     set {
       check(newValue)
-      guard let property: StoredProperty<Wrapped?> = owner[keyPath: storage].slot.property else {
-        owner[keyPath: storage].value = newValue
-        return
+      guard let source: Source = owner[keyPath: storage].slot.source else {
+        return owner[keyPath: storage].value = newValue
       }
-      let route: StoredProperty<Wrapped?>.Route = property.willStore(.some(newValue), in: owner)
-      let old: Wrapped? = owner[keyPath: storage].replaceValue(with: newValue, route)
-      // Read back, because a target that is in its `deinit` is stored as nil and must not be kept by a notification.
-      property.didStore(route, in: owner, old: .some(old), new: owner[keyPath: storage].value)
+      // Never the direct route, which would send a target that is in its `deinit` although nil is what gets stored.
+      store(newValue, through: source, in: owner) { owner, store in store(&owner[keyPath: storage]) }
     }
   }
 
@@ -69,10 +66,15 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     type(of: value as Any) is AnyClass
   }
 
-  @usableFromInline
-  static func fillSlot<Owner>(
-    of owner: Owner, at storage: ReferenceWritableKeyPath<Owner, Self>, with property: StoredProperty<Wrapped?>
-  ) -> StoredProperty<Wrapped?> {
-    Slot.fill(&owner[keyPath: storage].slot, with: property)
+  @inlinable @inline(never)
+  static func noteRead<Owner: KeyValueObservable>(
+    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
+    storage: () -> ReferenceWritableKeyPath<Owner, Self>
+  ) {
+    owner.noteRead(of: source, keyPath: wrapped) { identity in
+      let storage: ReferenceWritableKeyPath<Owner, Self> = storage()
+      let source = StoredProperty { unsafeDowncast($0, to: Owner.self)[keyPath: storage].value }
+      return Slot.fill(&owner[keyPath: storage].slot, with: source.identified(as: identity))
+    }
   }
 }

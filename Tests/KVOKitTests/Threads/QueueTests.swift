@@ -78,6 +78,16 @@ struct QueueTests {
     #expect(census.living == 0 && observation?.isActive == false)
   }
 
+  @MainActor @Test func theMainActorCanBeReachedThroughAnotherEventLoop() {
+    let counter = Counter()
+    var values: [Int?] = []
+    let observation = counter.observeOnMainActor(\.count, on: queue) { values.append($0.newValue) }
+    counter.increment()
+    queue.runAll()
+    #expect(values == [1])
+    observation.invalidate()
+  }
+
   @MainActor @Test func theMainActorHearsBackgroundWritesInOrder() async {
     let (counter, done) = (Counter(), Signal())
     var values: [Int?] = []

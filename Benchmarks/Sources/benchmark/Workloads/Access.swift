@@ -1,18 +1,16 @@
 import Harness
 import KVOKit
 
-/// What a property costs while nobody observes it.
+/// What a property costs while nobody observes it. Each loop is written out, so that it compiles as a user's code would.
 func accessWorkloads(_ peers: Peers) -> [Workload] {
-  // Inlined, so that each contestant's access is compiled in place, as a user's would be.
-  @inline(__always)
   func contestant<Object: AnyObject>(
-    _ name: String, _ target: Contestant.Target? = nil, _ make: @escaping () -> Object,
-    step: @escaping (Object, Int) -> Void, result: @escaping (Object) -> Int
+    _ name: String, _ target: Contestant.Target? = nil, _ make: @escaping () -> Object, _ result: KeyPath<Object, Int>,
+    run: @escaping (Stopwatch, Object) -> Void
   ) -> Contestant {
     Contestant(name, target) { stopwatch in
       let object: Object = opaque(make())
-      stopwatch.loop { step(object, $0) }
-      stopwatch.record(adding: result(object))
+      run(stopwatch, object)
+      stopwatch.record(adding: object[keyPath: result])
     }
   }
   func formerlyObserved() -> Model {
@@ -20,33 +18,37 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     model.observe(\.a) { _, _ in }.invalidate()
     return model
   }
-  let tenth: Contestant.Target = .atMost(0.1, of: "Observation")
+  func generic() -> GenericModel<Int> { GenericModel(0) }
+  let (third, tenth): (Contestant.Target, Contestant.Target) = (.atMost(0.33, of: "Observation"), .atMost(0.1, of: "Observation"))
 
+  let get: [Contestant?] = [
+    contestant("KVOKit", third, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+    contestant("KVOKit, `ObservationTrackable`", nil, BridgedModel.init, \.a) { watch, model in
+      watch.loop { _ in tally(model.a &+ 1) }
+    },
+    contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+    contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+  ]
+  let set: [Contestant?] = [
+    contestant("KVOKit", tenth, Model.init, \.a) { watch, model in watch.loop { model.a = $0 } },
+    contestant("KVOKit, after the last observer left", tenth, formerlyObserved, \.a) { watch, model in
+      watch.loop { model.a = $0 }
+    },
+    contestant("KVOKit, unspecialised generic", nil, generic, \.a) { watch, model in
+      watch.loop { model.setUnspecialised($0) }
+    },
+    contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { model.a = $0 } },
+    contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { model.a = $0 } },
+    contestant("NotificationCenter", nil, Poster.init, \.a) { watch, model in watch.loop { model.a = $0 } },
+  ]
+  let add: [Contestant?] = [
+    contestant("KVOKit", tenth, Model.init, \.a) { watch, model in watch.loop { model.a += $0 } },
+    contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { model.a += $0 } },
+    contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { model.a += $0 } },
+  ]
   return [
-    Workload(
-      "get", checksum: { $0 },
-      [
-        contestant("KVOKit", .atMost(0.33, of: "Observation"), Model.init, step: { model, _ in tally(model.a &+ 1) }, result: \.a),
-        contestant("KVOKit, `ObservationTrackable`", nil, BridgedModel.init, step: { model, _ in tally(model.a &+ 1) }, result: \.a),
-        contestant("floor", nil, Floor.init, step: { model, _ in tally(model.a &+ 1) }, result: \.a),
-        contestant("Observation", nil, Tracked.init, step: { model, _ in tally(model.a &+ 1) }, result: \.a),
-      ] + peers.both("get")),
-    Workload(
-      "set, unobserved", checksum: { $0 },
-      [
-        contestant("KVOKit", tenth, Model.init, step: { $0.a = $1 }, result: \.a),
-        contestant("KVOKit, after the last observer left", tenth, formerlyObserved, step: { $0.a = $1 }, result: \.a),
-        contestant("KVOKit, unspecialised generic", nil, { GenericModel(0) }, step: { $0.setUnspecialised($1) }, result: \.a),
-        contestant("floor", nil, Floor.init, step: { $0.a = $1 }, result: \.a),
-        contestant("Observation", nil, Tracked.init, step: { $0.a = $1 }, result: \.a),
-        contestant("NotificationCenter", nil, Poster.init, step: { $0.a = $1 }, result: \.a),
-      ] + peers.both("set_unobserved")),
-    Workload(
-      "`+=`, unobserved",
-      [
-        contestant("KVOKit", tenth, Model.init, step: { $0.a += $1 }, result: \.a),
-        contestant("floor", nil, Floor.init, step: { $0.a += $1 }, result: \.a),
-        contestant("Observation", nil, Tracked.init, step: { $0.a += $1 }, result: \.a),
-      ]),
+    Workload("get", checksum: { $0 }, get + peers.both("get")),
+    Workload("set, unobserved", checksum: { $0 }, set + peers.both("set_unobserved")),
+    Workload("`+=`, unobserved", add),
   ]
 }

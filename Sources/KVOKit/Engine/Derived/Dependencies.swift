@@ -1,9 +1,13 @@
 /// The links of one derived observer, kept in step with what its path touches.
 struct Dependencies {
   private(set) var links: ContiguousArray<Link> = []
-  /// The link to the property that the path ends in, whose edits are the path's edits.
-  private(set) var terminal: Link?
+  /// The property that the path ends in, whose edits are the path's edits.
+  private var terminal: ObjectIdentifier?
   private(set) var includeAtomic: Bool = false
+
+  func ends(in link: Link) -> Bool {
+    terminal == ObjectIdentifier(link.list)
+  }
 
   /// Whether reading the path now could see half-updated state.
   var areChanging: Bool { links.contains { $0.property.isChanging } }
@@ -37,7 +41,7 @@ struct Dependencies {
     let hasRepeats: Bool = !isStable && !relink(from: unchanged, to: recorder, for: dependent)
 
     if !hasRepeats, let path: KeyPathShape = recorder.ending ?? path, let source: Source = recorder.terminal(of: path) {
-      terminal = links.last { $0.list === source.observers }
+      terminal = ObjectIdentifier(source.observers)
     }
     return !isStable
   }
@@ -45,7 +49,7 @@ struct Dependencies {
   /// Adds a link that lasts until the path is next read.
   mutating func addTemporary(_ link: Link, isTerminal: Bool) {
     links.append(link)
-    if isTerminal { terminal = link }
+    if isTerminal { terminal = ObjectIdentifier(link.list) }
   }
 
   mutating func removeAll() {

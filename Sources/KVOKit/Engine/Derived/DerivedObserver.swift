@@ -6,39 +6,40 @@
 ///
 /// Unchecked because atomic properties reach its state only through `lane`, and other properties are as thread-safe as
 /// plain ones, which makes it the user's part to keep their writes apart.
-final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
+final class DerivedObserver: Dependent, @unchecked Sendable {
   private let root: Weak<AnyObject>
   private let lane: Lane = Lane()
-  @exclusivity(unchecked) private var path: Path<Value>?
-  @exclusivity(unchecked) private var handler: ((AnyObject, KeyValueChange<Value>) -> Void)?
+  @exclusivity(unchecked) private var values: Callback<PathStep>
+  @exclusivity(unchecked) private var shape: KeyPathShape?
   @exclusivity(unchecked) private var dependencies: Dependencies = Dependencies()
 
   /// Edits that are still to be sent. They all came before the change that `isStale` stands for.
-  @exclusivity(unchecked) private var edits: [KeyValueChange<Value>] = []
+  @exclusivity(unchecked) private var edits: [ErasedChange] = []
   @exclusivity(unchecked) private var isStale: Bool = false
-  /// The value before the change, while stale; over atomic properties, always.
-  @exclusivity(unchecked) private var oldValue: Value?
+  @exclusivity(unchecked) private var hasOldValue: Bool = false
   /// Whether nothing but one open change of the terminal property made this stale, which may yet prove to be an edit.
   @exclusivity(unchecked) private var awaitsEdit: Bool = false
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
-  init(
-    _ request: Request, root: AnyObject, path: Path<Value>,
-    handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
-  ) {
+  init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: @escaping (AnyObject, PathStep) -> Void) {
     self.root = Weak(root)
-    self.path = path
-    self.handler = handler
+    self.shape = shape
+    self.values = Callback(values)
     super.init(request)
   }
 
   override var isActive: Bool { !hasEnded && root.object != nil }
 
-  /// Links the observer to what the first read touched. Changes wait until the attachment is completed.
-  func attach(to recorder: Recorder, value: Value, on scheduler: Scheduler) -> Attachment<Value> {
-    let turn: Lane.Reservation = lane.reserve(for: scheduler)
-    ifActive { relink(to: recorder, value: value, on: scheduler) }
-    return Attachment(subscription: self, initial: (lane, turn, value))
+  private var remembers: Bool { dependencies.includeAtomic && interest.contains(.old) }
+
+  /// Links the observer to what the first read touched. Changes wait until the returned turn has been taken.
+  func attach(to recorder: Recorder, on scheduler: Scheduler) -> Lane.Turn {
+    let turn: Lane.Turn = lane.reserve(for: scheduler)
+    whileAlive(on: scheduler) { root in
+      relink(to: recorder, on: scheduler)
+      finishChange(isDropped: true, from: root)
+    }
+    return turn
   }
 
   // MARK: - Before a change
@@ -47,8 +48,10 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
     whileAlive(on: scheduler) { root in
       guard !isStale, edits.isEmpty, lane.claim(for: scheduler) else { return }
       lane.runClaimed(on: scheduler) {
-        if let edit, hearsEdits(through: link) { return send(edit.map { $0 as? Value }, from: root) }
-        send(KeyValueChange(phase: .prior, old: oldValue ?? readOldValue(root, on: scheduler), new: nil), from: root)
+        if let edit, hearsEdits(through: link) { return send(ErasedChange(edit), from: root) }
+        readOldValue(from: root, on: scheduler)
+        hasOldValue = remembers
+        values(root, .send(.prior, remembering: remembers))
       }
     }
   }
@@ -56,15 +59,15 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
   override func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {
     whileAlive(on: scheduler) { root in
       // Getters that write would otherwise wake themselves, or each other, for ever.
-      if scheduler.reading.isReading, isBeingRead || link.isWrittenByGetter { return }
-      if link === dependencies.terminal {
+      if scheduler.isReading, isBeingRead || link.isWrittenByGetter { return }
+      if dependencies.ends(in: link) {
         if opening != .nested { awaitsEdit = !isStale && hearsEdits(through: link) }
-      } else if path?.shape?.isSingleStep != true {
-        // With a single step there are no links, and this can only be the state behind an announced property.
+      } else if awaitsEdit, shape?.isSingleStep != true {
+        // With a single step there are no links, and this could only be the state behind an announced property.
         awaitsEdit = false
       }
       isStale = true
-      if oldValue == nil, !(awaitsEdit && opening == .edit) { oldValue = readOldValue(root, on: scheduler) }
+      if !(awaitsEdit && opening == .edit) { readOldValue(from: root, on: scheduler) }
     }
   }
 
@@ -74,19 +77,19 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
       guard !own.contains(ObjectIdentifier(source.observers)),
         properties.allSatisfy({ own.contains(ObjectIdentifier($0)) })
       else { return }
-      dependencies.addTemporary(Link(from: source, to: self), isTerminal: path?.shape.map(source.isEnd) ?? false)
+      dependencies.addTemporary(Link(from: source, to: self), isTerminal: shape.map(source.isEnd) ?? false)
     }
   }
 
   // MARK: - After a change
 
-  override func didEdit(through link: Link, steps: [KeyValueChange<Any>]) {
-    ifActive {
-      // A remembered last value would miss the edit.
-      guard awaitsEdit, link === dependencies.terminal, !dependencies.includeAtomic || !interest.contains(.old)
-      else { return }
-      edits += steps.map { $0.map { $0 as? Value } }
-      (isStale, awaitsEdit, oldValue) = (false, false, nil)
+  override func didEdit(through link: Link, steps: [ErasedChange], on scheduler: Scheduler) {
+    whileAlive(on: scheduler) { root in
+      // A remembered value would miss the edit.
+      guard awaitsEdit, dependencies.ends(in: link), !remembers else { return }
+      edits += steps
+      (isStale, awaitsEdit) = (false, false)
+      finishChange(isDropped: true, from: root)
     }
   }
 
@@ -108,17 +111,13 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
       if !edits.isEmpty {
         for edit in exchange(&edits, with: []) where !isDropped { send(edit, from: root) }
       }
-      guard isOutOfDate, !dependencies.areChanging, let read: (AnyObject) -> Value = path?.read else { return }
+      guard isOutOfDate, !dependencies.areChanging else { return }
 
-      let old: Value? = oldValue.take()
       (isStale, awaitsEdit, isBeingRead) = (false, false, true)
-      func readPath() -> Value { read(root) }
-      let new: Value = scheduler.record(readPath) { value, recorder in
-        isBeingRead = false
-        relink(to: recorder, value: value, on: scheduler)
-        return value
-      }
-      if !isDropped { send(KeyValueChange(old: old, new: new), from: root) }
+      func readPath() { values(root, .readNew) }
+      scheduler.record(readPath) { _, recorder in relink(to: recorder, on: scheduler) }
+      isBeingRead = false
+      finishChange(isDropped: isDropped, from: root)
       scheduler.settle()
     }
   }
@@ -128,11 +127,11 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
     var isForwarded: Bool = false
     whileAlive(on: scheduler) { root in
       guard hearsEdits(through: link), link.version &+ 1 == edit.version, !isStale,
-        !dependencies.haveMoved(ignoring: link), edit.result != nil || !interest.contains(.old)
+        !dependencies.haveMoved(ignoring: link), edit.result.change.newValue != nil || !remembers
       else { return }
       (link.version, isForwarded) = (edit.version, true)
-      if interest.contains(.old) { oldValue = edit.result.flatMap { $0 as? Value } }
-      for step in edit.steps { send(step.map { $0 as? Value }, from: root) }
+      if remembers { values(root, .remember(edit.result)) }
+      for step in edit.steps { send(step, from: root) }
     }
     return isForwarded
   }
@@ -145,33 +144,39 @@ final class DerivedObserver<Value>: Dependent, @unchecked Sendable {
 
   override func releaseHandler() {
     dependencies.removeAll()
-    (path, handler, edits, oldValue) = (nil, nil, [], nil)
+    (shape, edits) = (nil, [])
+    values.release()
   }
 
   // MARK: - Steps
 
-  private func relink(to recorder: Recorder, value: Value, on scheduler: Scheduler) {
-    let hasNewLinks: Bool = dependencies.update(from: recorder, path: path?.shape, for: self)
-    if dependencies.includeAtomic, interest.contains(.old) { oldValue = value }
-    // A write between the read and the new link found nobody to tell.
-    if hasNewLinks, dependencies.haveMoved() {
+  private func relink(to recorder: Recorder, on scheduler: Scheduler) {
+    // A write between the read and a new link found nobody to tell.
+    if dependencies.update(from: recorder, path: shape, for: self), dependencies.haveMoved() {
       lane.enqueue(on: scheduler) { [self] scheduler, isDropped in catchUp(isDropped: isDropped, on: scheduler) }
     }
   }
 
   private func hearsEdits(through link: Link) -> Bool {
-    link === dependencies.terminal && !interest.contains(.wholeValues)
+    dependencies.ends(in: link) && !interest.contains(.wholeValues)
   }
 
-  private func readOldValue(_ root: AnyObject, on scheduler: Scheduler) -> Value? {
-    guard interest.contains(.old), let read: (AnyObject) -> Value = path?.read else { return nil }
-    isBeingRead = true
-    defer { isBeingRead = false }
-    return scheduler.peek { read(root) }
+  @inline(__always)
+  private func readOldValue(from root: AnyObject, on scheduler: Scheduler) {
+    guard interest.contains(.old), !hasOldValue else { return }
+    (hasOldValue, isBeingRead) = (true, true)
+    scheduler.peek { values(root, .readOld) }
+    isBeingRead = false
   }
 
-  private func send(_ change: KeyValueChange<Value>, from root: AnyObject) {
-    if !hasEnded { handler?(root, change.trimmed(to: interest)) }
+  @inline(__always)
+  private func finishChange(isDropped: Bool, from root: AnyObject) {
+    hasOldValue = remembers
+    values(root, isDropped || hasEnded ? .skip(remembering: remembers) : .send(.stored, remembering: remembers))
+  }
+
+  private func send(_ edit: ErasedChange, from root: AnyObject) {
+    if !hasEnded { values(root, .sendEdit(edit)) }
   }
 
   @inline(__always)

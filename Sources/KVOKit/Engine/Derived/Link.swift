@@ -36,17 +36,10 @@ final class Link: ListedSubscription, @unchecked Sendable {
 ///
 /// For a property that is not atomic the calls come in the order below. An atomic one sends only `didChange`.
 class Dependent: Subscription, @unchecked Sendable {
-  /// An edit of an atomic collection.
-  struct AtomicEdit {
-    let steps: [KeyValueChange<Any>]
-    let result: Any?
-    let version: UInt
-  }
-
   func sendPrior(through link: Link, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {}
   func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {}
   /// The change is stored, and was nothing but these steps. Must not run the user's code.
-  func didEdit(through link: Link, steps: [KeyValueChange<Any>]) {}
+  func didEdit(through link: Link, steps: [ErasedChange], on scheduler: Scheduler) {}
   func didChange(through link: Link, edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {}
   func sourceDidClose() {}
   /// A computed property that touches these properties is being announced by hand.

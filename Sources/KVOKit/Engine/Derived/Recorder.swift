@@ -48,9 +48,10 @@ package final class Recorder {
   @exclusivity(unchecked) private var stamp: UInt64 = Subscription.nextID() << 40
 
   /// The recorder of the read that this thread is in, if any.
-  package static var current: Recorder? { Scheduler.current.reading.recorder }
+  package static var current: Recorder? { Scheduler.current.reading.recorder?.takeUnretainedValue() }
 
-  func record(_ source: Source, of owner: AnyObject, version: UInt) {
+  @inline(__always)
+  fileprivate func record(_ source: Source, of owner: AnyObject, version: UInt) {
     readCount &+= 1
     if keepsLast { last = (source, owner) }
     lastWasRepeat = source.stamp.load(ordering: .relaxed) == stamp
@@ -59,19 +60,25 @@ package final class Recorder {
     touches.append(Touch(source: source, version: version))
   }
 
-  func recordWrite(to property: PropertyObservers) {
+  fileprivate func recordWrite(to property: PropertyObservers) {
     if !wasWritten(property) { written.append(property) }
   }
 
   func wasWritten(_ property: PropertyObservers) -> Bool {
-    written.contains { $0 === property }
+    !written.isEmpty && written.contains { $0 === property }
   }
 
   /// The property whose value is the value of `path`, if there is one.
   func terminal(of path: KeyPathShape) -> Source? {
     // A property that was read twice also steered the path, so its edits are not simply the path's edits.
     if let source: Source = touches.last?.source, !lastWasRepeat, source.isEnd(of: path) { return source }
-    return touches.first { $0.source is KeyedSource && $0.source.isEnd(of: path) }?.source
+    return touches.first { $0.source.isKeyed && $0.source.isEnd(of: path) }?.source
+  }
+
+  /// The property that `path` is, if it is one stored property and nothing more.
+  func onlyProperty(of path: KeyPathShape?) -> Source? {
+    guard let path, path.isSingleStep, touches.count == 1, !touches[0].source.isKeyed else { return nil }
+    return terminal(of: path)
   }
 
   fileprivate func reset() {
@@ -83,27 +90,43 @@ package final class Recorder {
 }
 
 struct ReadingState {
-  fileprivate(set) var recorder: Recorder?
-  /// Whether a getter is running for the library, recorded or not.
-  fileprivate(set) var isReading: Bool = false
-  fileprivate var spareRecorders: [Recorder] = []
+  fileprivate var recorder: Unmanaged<Recorder>?
+  fileprivate var isReading: Bool = false
+  /// One for each level of nesting that there has ever been. Like their scheduler, they are never freed.
+  fileprivate var recorders: ContiguousArray<Unmanaged<Recorder>> = []
+  fileprivate var recordersInUse: Int = 0
 }
 
 extension Scheduler {
+  /// Whether a getter is running for the library, recorded or not.
+  var isReading: Bool { reading.isReading }
+
+  @inline(__always)
+  func record(_ source: Source, of owner: AnyObject, version: UInt) {
+    reading.recorder?._withUnsafeGuaranteedRef { $0.record(source, of: owner, version: version) }
+  }
+
+  @usableFromInline
+  func recordWrite(to property: PropertyObservers) {
+    reading.recorder?._withUnsafeGuaranteedRef { $0.recordWrite(to: property) }
+  }
+
   /// Reads a path, then lets `use` see what it touched. Writes by getters wait; the caller must `settle()`.
   @inline(__always)
-  func record<Value, Result, Failure>(
-    _ read: () throws(Failure) -> Value, keepingLast: Bool = false, then use: (Value, Recorder) -> Result
-  ) throws(Failure) -> Result {
-    let recorder: Recorder = reading.spareRecorders.popLast() ?? Recorder()
-    recorder.keepsLast = keepingLast
+  func record<Value, Result>(_ read: () -> Value, keepingLast: Bool = false, then use: (Value, Recorder) -> Result) -> Result {
+    if reading.recordersInUse == reading.recorders.count { reading.recorders.append(.passRetained(Recorder())) }
+    let unretained: Unmanaged<Recorder> = reading.recorders[reading.recordersInUse]
+    reading.recordersInUse += 1
     holds += 1
-    defer {
-      recorder.reset()
-      reading.spareRecorders.append(recorder)
-      holds -= 1
+    return unretained._withUnsafeGuaranteedRef { recorder in
+      recorder.keepsLast = keepingLast
+      defer {
+        recorder.reset()
+        reading.recordersInUse -= 1
+        holds -= 1
+      }
+      return use(withRecorder(unretained, isReading: true, read), recorder)
     }
-    return use(try withRecorder(recorder, isReading: true, read), recorder)
   }
 
   /// Reads a path for its value alone. Writes by getters wait; the caller must `settle()`.
@@ -119,10 +142,8 @@ extension Scheduler {
   }
 
   @inline(__always)
-  private func withRecorder<Value, Failure>(
-    _ recorder: Recorder?, isReading: Bool, _ body: () throws(Failure) -> Value
-  ) throws(Failure) -> Value {
-    let outerRecorder: Recorder? = exchange(&reading.recorder, with: recorder)
+  private func withRecorder<Value>(_ recorder: Unmanaged<Recorder>?, isReading: Bool, _ body: () -> Value) -> Value {
+    let outerRecorder: Unmanaged<Recorder>? = exchange(&reading.recorder, with: recorder)
     let wasReading: Bool = exchange(&reading.isReading, with: isReading)
     let outerWatchers: ReadWatchers = .current
     ReadWatchers.current = recorder == nil ? outerWatchers.subtracting(.recorder) : outerWatchers.union(.recorder)
@@ -130,6 +151,6 @@ extension Scheduler {
       (reading.recorder, reading.isReading) = (outerRecorder, wasReading)
       ReadWatchers.current = outerWatchers
     }
-    return try body()
+    return body()
   }
 }

@@ -8,10 +8,22 @@ import Synchronization
 /// Unchecked because subclasses say how their own state is guarded; the state here is atomic.
 @usableFromInline
 package class Lane: @unchecked Sendable {
-  /// A turn that was booked at one moment and is taken at a later one.
-  enum Reservation {
-    case claimed
-    case queued(Backlog.Barrier)
+  /// A place in a lane that is booked at one moment and must be taken at a later one.
+  struct Turn {
+    fileprivate let lane: Lane
+    /// Nil if the lane was idle, and so could be claimed.
+    fileprivate let barrier: Backlog.Barrier?
+
+    /// Runs `delivery` at once, whatever the thread is in the middle of. Later jobs wait until it is done.
+    func take(on scheduler: Scheduler, _ delivery: () -> Void) {
+      guard let barrier else { return lane.runClaimed(on: scheduler) { scheduler.unrecorded(delivery) } }
+      scheduler.depth += 1
+      scheduler.unrecorded(delivery)
+      scheduler.depth -= 1
+      lane.backlog.withLock { _ in barrier.isLifted = true }
+      scheduler.markReady(lane)
+      scheduler.settle()
+    }
   }
 
   /// The id of the scheduler that has claimed the lane, if any, plus `hasBacklog`.
@@ -36,6 +48,15 @@ package class Lane: @unchecked Sendable {
     state.compareExchange(expected: 0, desired: scheduler.id, ordering: .acquiring).exchanged
   }
 
+  /// The same for the writer of a property that is not atomic. No other thread may be claiming the lane, which saves a
+  /// locked instruction.
+  @inlinable
+  final func claimAsOnlyWriter(for scheduler: Scheduler) -> Bool {
+    guard state.load(ordering: .acquiring) == 0 else { return false }
+    state.store(scheduler.id, ordering: .relaxed)
+    return true
+  }
+
   /// Runs `delivery`, then whatever came to wait meanwhile, and lets go of the lane.
   @inlinable @inline(__always)
   final func runClaimed(on scheduler: Scheduler, _ delivery: () -> Void) {
@@ -53,6 +74,7 @@ package class Lane: @unchecked Sendable {
   /// Adds a job to the backlog. This runs none of the user's code; the caller must `settle()` afterwards.
   ///
   /// - Parameter job: Is told whether to skip its handlers because they are in a feedback loop.
+  @usableFromInline
   final func enqueue(on scheduler: Scheduler, _ job: @escaping (Scheduler, _ isDropped: Bool) -> Void) {
     let lineage: Lineage? = scheduler.runningHandler == nil ? nil : scheduler.lineage.followed(by: self)
     let (claimant, pressure): (UInt, Backlog.Pressure) = backlog.withLock { backlog in
@@ -67,26 +89,13 @@ package class Lane: @unchecked Sendable {
   }
 
   /// Books the turn after everything that is running or waiting now, for an initial notification.
-  final func reserve(for scheduler: Scheduler) -> Reservation {
-    if claim(for: scheduler) { return .claimed }
+  final func reserve(for scheduler: Scheduler) -> Turn {
+    if claim(for: scheduler) { return Turn(lane: self, barrier: nil) }
     let barrier = Backlog.Barrier()
     backlog.withLock { backlog in
       _ = (markBacklogged(), backlog.append(.barrier(barrier)))
     }
-    return .queued(barrier)
-  }
-
-  /// Runs `delivery` at once, whatever the thread is in the middle of. Later jobs wait until it is done.
-  final func run(_ reservation: Reservation, on scheduler: Scheduler, _ delivery: () -> Void) {
-    guard case .queued(let barrier) = reservation else {
-      return runClaimed(on: scheduler) { scheduler.unrecorded(delivery) }
-    }
-    scheduler.depth += 1
-    scheduler.unrecorded(delivery)
-    scheduler.depth -= 1
-    backlog.withLock { _ in barrier.isLifted = true }
-    scheduler.markReady(self)
-    scheduler.settle()
+    return Turn(lane: self, barrier: barrier)
   }
 
   final func drainIfIdle(on scheduler: Scheduler) {

@@ -67,11 +67,20 @@ package final class Scheduler {
 
   // MARK: - Now or later
 
-  @inlinable
+  @inlinable @inline(__always)
   var canDeliver: Bool { openBatches == 0 && canDeliverPrior }
 
+  /// Whether this thread can deliver, if that can be told without making a call.
+  @inlinable @inline(__always)
+  static var isKnownToBeUnhindered: Bool {
+    guard let pointer: UnsafeMutableRawPointer = kvo_scheduler() else { return false }
+    return Unmanaged<Scheduler>.fromOpaque(pointer)._withUnsafeGuaranteedRef {
+      $0.holds | $0.openBatches == 0 && $0.mutatingTask.load(ordering: .relaxed) == 0 && $0.depth < maximumDepth
+    }
+  }
+
   /// Unlike other notifications, a prior one goes out during a batch.
-  @inlinable
+  @inlinable @inline(__always)
   var canDeliverPrior: Bool {
     let task: UInt = mutatingTask.load(ordering: .relaxed)
     return holds == 0 && depth < Self.maximumDepth && (task == 0 || task != kvo_current_task())

@@ -8,7 +8,7 @@ package final class SharedLane: Lane, @unchecked Sendable {
   /// Runs `attach`, in which the initial notifications arrive at once, while all others wait.
   package func attaching(_ attach: () -> Void) {
     let scheduler: Scheduler = .current
-    run(reserve(for: scheduler), on: scheduler) {
+    reserve(for: scheduler).take(on: scheduler) {
       attacher.store(scheduler.id, ordering: .relaxed)
       attach()
       attacher.store(0, ordering: .relaxed)

@@ -69,7 +69,7 @@ package struct AnnouncedPath<Value> {
       let isSameEdit: Bool = edit.preview.kind == kind && edit.preview.ranges == ranges
       let step: KeyValueChange<Any>? = isSameEdit ? edit.complete(scheduler.peek(read)) : nil
       isAsDescribed = step != nil
-      return step.map { Steps([$0]) }
+      return step.map(AnnouncedStep.init)
     }
     scheduler.settle()
 

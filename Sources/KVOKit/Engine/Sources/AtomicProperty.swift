@@ -5,7 +5,7 @@ import Synchronization
 /// A write takes its place in the lane while it still holds the lock, so observers hear writes in the order stored, and
 /// runs the handlers after letting go. Unchecked because `lock` guards the value and the announcements.
 @usableFromInline
-final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
+final class AtomicProperty<Value>: Source, @unchecked Sendable {
   @usableFromInline let lock: Lock = Lock()
   @usableFromInline @exclusivity(unchecked) var value: Value
   /// The id of the scheduler whose thread is running the user's code under the lock, or zero.
@@ -14,7 +14,7 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
   @usableFromInline
   init(_ value: Value) {
     self.value = value
-    super.init(isAtomic: true)
+    super.init(.atomic)
   }
 
   // MARK: - Reading
@@ -32,18 +32,15 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
     acquireLock()
     let (value, version): (Value, UInt) = (value, observers.version.load(ordering: .relaxed))
     lock.unlock()
-    Recorder.current?.record(self, of: owner, version: version)
+    Scheduler.withCurrent { $0.record(self, of: owner, version: version) }
     return value
   }
 
-  override func attach(
-    _ request: Request, value _: Value, handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void,
-    on scheduler: Scheduler
-  ) -> Attachment<Value> {
-    // One step under the lock, so that the initial value is the old value of the first change.
+  /// This is what makes an observer's initial value the old value of its first change.
+  override func excludingWrites(_ body: () -> Attachment) -> Attachment {
     acquireLock()
     defer { lock.unlock() }
-    return super.attach(request, value: value, handler: handler, on: scheduler)
+    return body()
   }
 
   // MARK: - Writing
@@ -58,6 +55,7 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
   }
 
   /// - Parameter body: May describe what it did as the steps of an edit, if `isEdit` says so.
+  @inlinable
   func mutate<Result, Failure>(
     in owner: AnyObject, isEdit: Bool = false,
     _ body: (inout Value, _ steps: inout [KeyValueChange<Value>]?) throws(Failure) -> Result
@@ -84,14 +82,15 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
   func commitAndUnlock(old: Value?, steps: [KeyValueChange<Value>]?, of owner: AnyObject, on scheduler: Scheduler) {
     let version: UInt = observers.version.wrappingAdd(1, ordering: .sequentiallyConsistent).newValue
     let needs: PropertyObservers.Needs = observers.needs
-    if scheduler.holds > 0 { recordWrite(on: scheduler) }
+    if scheduler.holds > 0 { scheduler.recordWrite(to: observers) }
     guard !needs.isEmpty else {
       lock.unlock()
       return scheduler.settle()
     }
 
-    let new: Value? = steps == nil || needsWholeResult(needs) ? value : nil
-    let write = Write(audience: observers.audience, old: old, new: new, steps: steps, version: version)
+    let new: Value? = steps == nil || !needs.isDisjoint(with: [.newAfterEdit, .lastValue]) ? value : nil
+    let edit: AtomicEdit? = needs.contains(.links) ? steps.map { AtomicEdit($0, result: new, version: version) } : nil
+    let write = Write(audience: observers.audience, old: old, new: new, steps: steps, atomicEdit: edit)
     if scheduler.canDeliver, claim(for: scheduler) {
       lock.unlock()
       runClaimed(on: scheduler) { deliver(write, of: owner, on: scheduler) }
@@ -100,16 +99,6 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
       lock.unlock()
       scheduler.settle()
     }
-  }
-
-  @usableFromInline
-  func needsWholeResult(_ needs: PropertyObservers.Needs) -> Bool {
-    !needs.isDisjoint(with: [.newAfterEdit, .lastValue])
-  }
-
-  @usableFromInline
-  func recordWrite(on scheduler: Scheduler) {
-    scheduler.reading.recorder?.recordWrite(to: observers)
   }
 
   @inlinable @inline(__always)
@@ -158,6 +147,7 @@ final class AtomicProperty<Value>: Property<Value>, @unchecked Sendable {
 }
 
 extension AtomicProperty where Value: EditableCollection {
+  @inlinable
   func edit<Failure>(_ owner: AnyObject, plan: (Value) throws(Failure) -> [KeyValueChange<Value>]) throws(Failure) {
     try mutate(in: owner, isEdit: true) { collection, steps throws(Failure) in
       steps = try plan(collection)

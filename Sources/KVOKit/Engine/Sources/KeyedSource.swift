@@ -36,8 +36,7 @@ final class KeyedSource: Source, @unchecked Sendable {
     existing(for: keyPath, of: owner)
       ?? table.update(owner) { entries in
         if let source: KeyedSource = find(keyPath, in: entries) { return source }
-        let source = KeyedSource(isKeyed: true)
-        _ = source.identity.storeIfNil(Identity(keyPath.keyPath) { _ in false })
+        let source: KeyedSource = KeyedSource(.keyed).identified(as: Identity(computed: keyPath))
         entries = entries.filter { $0.source.object != nil } + [Entry(keyPath, source)]
         return source
       }

@@ -4,35 +4,50 @@ import Synchronization
 ///
 /// Every change that is more than a plain store is *open* for a while: a will/did bracket, an in-place mutation, a batch.
 /// Changes that overlap make one, which is published when the last of them closes. This class keeps that count and tells
-/// the linked paths; ``Property`` adds the values for direct observers.
+/// the linked paths; ``StoredProperty`` adds the values for direct observers.
 ///
 /// Unchecked because its mutable state is as thread-safe as the property itself. ``AtomicProperty`` uses none of it.
 @usableFromInline
 package class Source: Lane, @unchecked Sendable {
+  @usableFromInline
+  enum Kind {
+    case stored, editable, atomic, keyed
+  }
+
+  @usableFromInline
   enum Opening {
-    /// A change that may turn out to be anything.
-    case first
+    case write
     /// A change that is known to be an edit, so that most observers need no old value.
     case edit
-    /// A write within a change that is already open.
+    /// A change that is announced by hand.
+    case announcement
+    /// A change within one that is already open.
     case nested
   }
 
   /// Which property of which class this is.
+  @usableFromInline
   final class Identity: Sendable {
     // Never mutated, and only compared.
     nonisolated(unsafe) let shape: KeyPathShape
     /// If so, reading the property does not simply give what is stored.
     let isOverridden: Bool
 
-    init(_ keyPath: AnyKeyPath, isOverridden: (KeyPathShape) -> Bool) {
+    /// - Parameter owner: Its static type must be the class that declares the property.
+    @usableFromInline
+    init<Owner: AnyObject>(_ keyPath: AnyKeyPath, of owner: Owner) {
       shape = KeyPathShape(keyPath)
-      self.isOverridden = isOverridden(shape)
+      isOverridden = shape.isOverridden(from: Owner.self, in: type(of: owner))
+    }
+
+    init(computed shape: KeyPathShape) {
+      (self.shape, isOverridden) = (shape, false)
     }
   }
 
   @usableFromInline let observers: PropertyObservers
-  let isKeyed: Bool
+  /// Tells the subclass at the cost of a comparison, where `as?` would call into the runtime. Set as it is created.
+  @usableFromInline @exclusivity(unchecked) var kind: Kind
   /// See ``Recorder``.
   let stamp: Atomic<UInt64> = Atomic(0)
   /// Lazy because an atomic property has a source before any getter has told it its key path.
@@ -43,21 +58,28 @@ package class Source: Lane, @unchecked Sendable {
   /// Whether the open change has grown beyond the edit that it began as.
   @exclusivity(unchecked) var isMerged: Bool = false
   @exclusivity(unchecked) private var isInBatch: Bool = false
+  /// Whether the open change has direct observers. Without them it needs no values, and no generic code.
+  @exclusivity(unchecked) private var hasDirectAudience: Bool = false
+  @exclusivity(unchecked) var stagedEdit: StagedEdit?
   @exclusivity(unchecked) var announcements: [Announcement] = []
 
   /// A snapshot of the observers that belongs to whoever has claimed the lane, so that delivery takes no lock.
-  @usableFromInline @exclusivity(unchecked) var recipients: ContiguousArray<Subscription> = []
-  @usableFromInline @exclusivity(unchecked) var recipientsRevision: UInt = 0
+  @usableFromInline @exclusivity(unchecked) var recipients: Snapshot = Snapshot()
 
-  init(isAtomic: Bool = false, isKeyed: Bool = false) {
-    observers = PropertyObservers(isAtomic: isAtomic)
-    self.isKeyed = isKeyed
+  @usableFromInline
+  init(_ kind: Kind) {
+    observers = PropertyObservers(isAtomic: kind == .atomic)
+    self.kind = kind
   }
 
   deinit { observers.close() }
 
-  final func identify<Owner: AnyObject>(as keyPath: AnyKeyPath, of owner: Owner) {
-    _ = identity.storeIfNil(Identity(keyPath) { $0.isOverridden(from: Owner.self, in: type(of: owner)) })
+  final var isKeyed: Bool { kind == .keyed }
+
+  @usableFromInline
+  final func identified(as identity: Identity) -> Self {
+    _ = self.identity.storeIfNil(identity)
+    return self
   }
 
   final func isEnd(of path: KeyPathShape) -> Bool {
@@ -66,22 +88,15 @@ package class Source: Lane, @unchecked Sendable {
 
   /// Called by a getter while reads are being watched.
   @usableFromInline
-  func noteRead(of owner: AnyObject) {
-    Scheduler.withCurrent {
-      $0.reading.recorder?.record(self, of: owner, version: observers.version.load(ordering: .relaxed))
-    }
-  }
-
-  /// Only for whoever has claimed the lane.
-  @inlinable
-  final func refreshRecipients() {
-    let revision: UInt = observers.revision.load(ordering: .sequentiallyConsistent)
-    if revision != recipientsRevision { (recipients, recipientsRevision) = (observers.snapshot, revision) }
+  final func noteRead(of owner: AnyObject) {
+    stagedEdit?.noteRead()
+    Scheduler.withCurrent { $0.record(self, of: owner, version: observers.version.load(ordering: .relaxed)) }
   }
 
   // MARK: - Opening a change
 
   /// Sends the prior notifications for a change that is about to open, unless the change will have to wait.
+  @usableFromInline
   final func sendPriors(from owner: AnyObject, edit: @autoclosure () -> KeyValueChange<Any>?, on scheduler: Scheduler) {
     guard observers.needs.contains(.prior), scheduler.canDeliverPrior, claim(for: scheduler) else { return }
     let edit: KeyValueChange<Any>? = openChanges == 0 && scheduler.openBatches == 0 ? edit()?.asPrior : nil
@@ -97,21 +112,26 @@ package class Source: Lane, @unchecked Sendable {
   }
 
   /// Lets the observers take their old values. The caller must close the change.
-  final func openChange(of owner: AnyObject, isEdit: Bool = false, on scheduler: Scheduler) {
-    if openChanges == 0 { isMerged = false }
-    var opening: Opening = openChanges > 0 ? .nested : isEdit ? .edit : .first
+  @usableFromInline
+  final func openChange(of owner: AnyObject, as kind: Opening = .write, on scheduler: Scheduler) {
+    // Writes inside an announced edit are what carry it out. Anything else inside a change adds to it.
+    isMerged = openChanges > 0 && (isMerged || kind != .write)
+    var opening: Opening = openChanges > 0 ? .nested : kind
     if scheduler.openBatches > 0, !isInBatch {
       scheduler.batch.append((self, Weak(owner)))
       (isInBatch, isMerged) = (true, true)
       openChanges += 1
-      if opening == .edit { opening = .first }
+      if opening == .edit { opening = .write }
     }
     openChanges += 1
     observers.isChanging = true
     observers.countWrite()
-    scheduler.reading.recorder?.recordWrite(to: observers)
+    scheduler.recordWrite(to: observers)
 
-    takeOldValue(from: owner, opening)
+    if observers.needs.contains(.directDelivery) {
+      hasDirectAudience = true
+      takeOldValue(from: owner, opening)
+    }
     guard observers.needs.contains(.links) else { return }
     scheduler.holdingChanges {
       forEachLink { $0.dependent.willChange(through: $0, opening, on: scheduler) }
@@ -131,10 +151,14 @@ package class Source: Lane, @unchecked Sendable {
       observers.isChanging = false
       let steps: ErasedSteps? = isMerged ? nil : steps
       if let steps, observers.needs.contains(.links) {
-        let changes: [KeyValueChange<Any>] = steps.changes
-        forEachLink { $0.dependent.didEdit(through: $0, steps: changes) }
+        let changes: [ErasedChange] = steps.changes
+        forEachLink { $0.dependent.didEdit(through: $0, steps: changes, on: scheduler) }
       }
-      publishChange(of: owner, steps: steps, on: scheduler)
+      if exchange(&hasDirectAudience, with: false) {
+        publishChange(of: owner, steps: steps, on: scheduler)
+      } else {
+        publishToLinks(on: scheduler)
+      }
     }
     scheduler.settle()
   }
@@ -144,10 +168,21 @@ package class Source: Lane, @unchecked Sendable {
     closeChange(of: owner, on: scheduler)
   }
 
-  final func forEachLink(_ body: (Link) -> Void) {
-    for subscription in observers.snapshot {
-      if let link: Link = subscription.asLink { body(link) }
+  private func publishToLinks(on scheduler: Scheduler) {
+    guard scheduler.canDeliver, claimAsOnlyWriter(for: scheduler) else {
+      return enqueue(on: scheduler) { [self] in notifyLinks(isDropped: $1, on: $0) }
     }
+    runClaimed(on: scheduler) { notifyLinks(isDropped: false, on: scheduler) }
+  }
+
+  @inline(__always)
+  private func forEachLink(_ body: (Link) -> Void) {
+    func visit(_ member: Subscription) {
+      if member.interest.contains(.link) { body(unsafeDowncast(member, to: Link.self)) }
+    }
+    // No handler runs during `body`, so while the lane is idle the one writer may use its snapshot.
+    guard !isIdle else { return forEachRecipient(visit) }
+    for member in observers.snapshot { visit(member) }
   }
 
   // MARK: - For sources with direct observers
@@ -157,10 +192,11 @@ package class Source: Lane, @unchecked Sendable {
 
   func takeOldValue(from owner: AnyObject, _ opening: Opening) {}
 
-  func publishChange(of owner: AnyObject?, steps: ErasedSteps?, on scheduler: Scheduler) {
-    enqueue(on: scheduler) { [self] scheduler, isDropped in
-      forEachLink { $0.dependent.didChange(through: $0, edit: nil, isDropped: isDropped, on: scheduler) }
-    }
+  func publishChange(of owner: AnyObject?, steps: ErasedSteps?, on scheduler: Scheduler) {}
+
+  /// Runs `body` while no other thread can write. Only an atomic property has to do anything for that.
+  func excludingWrites(_ body: () -> Attachment) -> Attachment {
+    body()
   }
 
   // MARK: - Announcing by hand
@@ -169,8 +205,7 @@ package class Source: Lane, @unchecked Sendable {
   var openBrackets: [CallSite] { announcements.map(\.site) }
 
   func beginAnnouncement(_ announcement: Announcement, of owner: AnyObject, on scheduler: Scheduler) {
-    if openChanges > 0 { isMerged = true }
-    openChange(of: owner, on: scheduler)
+    openChange(of: owner, as: .announcement, on: scheduler)
     announcements.append(announcement)
     scheduler.settle()
   }
@@ -184,7 +219,5 @@ package class Source: Lane, @unchecked Sendable {
 }
 
 extension Subscription {
-  /// Costs a bit test, where `as?` would cost a call into the runtime.
-  @inlinable
   final var asLink: Link? { interest.contains(.link) ? unsafeDowncast(self, to: Link.self) : nil }
 }

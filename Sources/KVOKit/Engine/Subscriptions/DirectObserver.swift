@@ -1,10 +1,11 @@
 /// An observer of one stored property, to which the setter hands the values without reading any path.
 @usableFromInline
 final class DirectObserver<Value>: ListedSubscription, @unchecked Sendable {
-  @usableFromInline @exclusivity(unchecked) var handler: ((AnyObject, KeyValueChange<Value>) -> Void)?
+  @usableFromInline @exclusivity(unchecked) var handler: Callback<KeyValueChange<Value>>
 
+  @inlinable
   init(_ request: Request, in list: PropertyObservers, handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void) {
-    self.handler = handler
+    self.handler = Callback(handler)
     super.init(request, in: list)
   }
 
@@ -19,11 +20,11 @@ final class DirectObserver<Value>: ListedSubscription, @unchecked Sendable {
 
   @inlinable @inline(__always)
   func send(_ change: KeyValueChange<Value>, from owner: AnyObject, on scheduler: Scheduler) {
-    callHandler(on: scheduler) { handler?(owner, change.trimmed(to: interest)) }
+    callHandler(on: scheduler) { handler(owner, change.trimmed(to: interest)) }
   }
 
   @usableFromInline
   override func releaseHandler() {
-    handler = nil
+    handler.release()
   }
 }

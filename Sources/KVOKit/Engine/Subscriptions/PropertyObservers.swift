@@ -21,11 +21,11 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
     /// The old value of a setting.
     @inlinable static var old: Needs { Needs(rawValue: 8) }
     /// The whole collection before an edit.
-    static var oldBeforeEdit: Needs { Needs(rawValue: 16) }
+    @inlinable static var oldBeforeEdit: Needs { Needs(rawValue: 16) }
     /// The whole collection after an edit.
-    static var newAfterEdit: Needs { Needs(rawValue: 32) }
+    @inlinable static var newAfterEdit: Needs { Needs(rawValue: 32) }
     /// A linked path remembers its last value, and must be given it after an atomic edit.
-    static var lastValue: Needs { Needs(rawValue: 64) }
+    @inlinable static var lastValue: Needs { Needs(rawValue: 64) }
 
     fileprivate init(of interest: Interest) {
       self = interest.contains(.prior) ? .prior : []
@@ -44,7 +44,7 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
   @usableFromInline let version: Atomic<UInt> = Atomic(0)
   /// Whether a change is open, so that paths over the property must not be read yet.
   @usableFromInline @exclusivity(unchecked) var isChanging: Bool = false
-  let isAtomic: Bool
+  @usableFromInline let isAtomic: Bool
 
   @usableFromInline let rawNeeds: Atomic<UInt8> = Atomic(0)
   @usableFromInline let newestDirectID: Atomic<Subscription.ID> = Atomic(0)

@@ -72,9 +72,10 @@ class SubscriptionList: @unchecked Sendable {
 class ListedSubscription: Subscription, @unchecked Sendable {
   let list: SubscriptionList
 
-  init(_ request: Request, id: ID = nextID(), in list: SubscriptionList) {
+  @usableFromInline
+  init(_ request: Request, id: ID? = nil, in list: SubscriptionList) {
     self.list = list
-    super.init(request, id: id)
+    super.init(request, id: id ?? Self.nextID())
   }
 
   override func detach() {

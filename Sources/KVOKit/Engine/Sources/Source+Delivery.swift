@@ -1,0 +1,74 @@
+import Synchronization
+
+// Handing a write to the observers. All of it is specialised in the user's module.
+
+extension Source {
+  /// Calls the observers. Only for whoever has claimed the lane.
+  @inlinable @inline(__always)
+  final func deliver<Value>(_ write: Write<Value>, of owner: AnyObject, on scheduler: Scheduler) {
+    forEachRecipient { subscription in
+      if subscription.interest.contains(.link) {
+        notify(subscription, of: write.atomicEdit, isDropped: false, on: scheduler)
+      } else if write.audience.contains(subscription.id) {
+        unsafeDowncast(subscription, to: DirectObserver<Value>.self).receive(write, from: owner, on: scheduler)
+      }
+    }
+  }
+
+  /// Makes a write wait. This runs none of the user's code; the caller must `settle()` afterwards.
+  @inlinable @inline(never)
+  final func postpone<Value>(_ write: Write<Value>, of owner: AnyObject?, on scheduler: Scheduler) {
+    // Weak, because the write may come from the object's `deinit`.
+    enqueue(on: scheduler) { [self, weak owner] scheduler, isDropped in
+      if let owner, !isDropped { return deliver(write, of: owner, on: scheduler) }
+      // Paths from other objects have taken old values and must still catch up.
+      notifyLinks(isDropped: isDropped, on: scheduler)
+    }
+  }
+
+  /// Only for whoever has claimed the lane.
+  @usableFromInline
+  final func notifyLinks(isDropped: Bool, on scheduler: Scheduler) {
+    forEachRecipient { subscription in
+      if subscription.interest.contains(.link) { notify(subscription, of: nil, isDropped: isDropped, on: scheduler) }
+    }
+  }
+
+  @usableFromInline
+  final func notify(_ member: Subscription, of edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {
+    let link: Link = unsafeDowncast(member, to: Link.self)
+    if !link.hasEnded { link.dependent.didChange(through: link, edit: edit, isDropped: isDropped, on: scheduler) }
+  }
+
+  @inlinable @inline(__always)
+  final func forEachRecipient(_ body: (Subscription) -> Void) {
+    let revision: UInt = observers.revision.load(ordering: .sequentiallyConsistent)
+    if revision != recipients.revision { refreshRecipients(to: revision) }
+    recipients.forEachMember(body)
+  }
+
+  @usableFromInline
+  final func refreshRecipients(to revision: UInt) {
+    recipients = Snapshot(of: observers, at: revision)
+  }
+}
+
+/// The members of a list at one revision. Noncopyable, so that going through them retains neither them nor their array.
+@usableFromInline
+struct Snapshot: ~Copyable {
+  @usableFromInline var members: ContiguousArray<Subscription> = []
+  @usableFromInline var revision: UInt = 0
+
+  init() {}
+
+  init(of list: SubscriptionList, at revision: UInt) {
+    (members, self.revision) = (list.snapshot, revision)
+  }
+
+  @inlinable @inline(__always)
+  borrowing func forEachMember(_ body: (Subscription) -> Void) {
+    members.withUnsafeBytes { bytes in
+      for member in bytes.assumingMemoryBound(to: Unmanaged<Subscription>.self) { member._withUnsafeGuaranteedRef(body) }
+    }
+  }
+}
