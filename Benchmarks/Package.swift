@@ -13,6 +13,7 @@ let package: Package = Package(
       dependencies: [
         "Harness",
         .product(name: "KVOKit", package: "KVOKit"),
+        .product(name: "KVOKitClassic", package: "KVOKit"),
         .product(name: "KVOKitObservation", package: "KVOKit"),
       ]),
   ],

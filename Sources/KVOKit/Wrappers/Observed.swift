@@ -4,8 +4,8 @@
 /// observes it, it costs one pointer and one test for nil. Observers run before the property's own `didSet`.
 @propertyWrapper
 public struct Observed<Value>: InlineWrapper {
-  @usableFromInline var value: Value
   @usableFromInline var slot: Slot = Slot()
+  @usableFromInline var value: Value
 
   /// Stores the initial value, which is not a change.
   @inlinable
@@ -30,56 +30,34 @@ public struct Observed<Value>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      if _slowPath(Owner.isReadWatched) {
-        noteRead(
-          of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage },
-          reassign: { leaveUnchanged(&unsafeDowncast($0, to: Owner.self)[keyPath: wrapped]) })
-      }
+      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
       return owner[keyPath: storage].value
     }
 
     @inline(__always) set {
-      switch owner[keyPath: storage].storeIfQuick(newValue) {
-      case .unobserved:
-        break
-      case .direct(let source, let old):
-        source._withUnsafeGuaranteedRef { $0.publishDirectly(old: old, new: newValue, of: owner) }
-      case .mustOpen(let source):
-        store(newValue, through: source.takeUnretainedValue(), in: owner) { owner, store in store(&owner[keyPath: storage]) }
+      guard let source: Unmanaged<Source> = owner[keyPath: storage].slot.unretained else {
+        return owner[keyPath: storage].value = newValue
       }
+      EditableProperty.store(newValue, through: source, in: owner)
     }
 
-    // The key paths fold here only if the accessor is transparent and has a single `yield`.
+    // The key paths fold here only if the accessor is transparent, has a single `yield`, and uses none in its `defer`.
     @_transparent _modify {
-      let source: Source? = owner[keyPath: storage].slot.source
-      let route: Source.Route? = source.map { $0.allowsDirectRoute ? .direct : $0.prepareToStore(nil, in: owner) }
-      let needsOld: Bool = route == .direct && source?.observers.needs.contains(.old) == true
-      let old: Value? = needsOld ? owner[keyPath: storage].value : nil
-      defer {
-        if route == .direct {
-          source?.publishDirectly(old: old, new: owner[keyPath: storage].value, of: owner)
-        } else if let route {
-          if route == .abandoned { owner[keyPath: storage].slot.source = nil }
-          source?.finishStoring(route, in: owner)
-        }
-        Scheduler.withCurrent { $0.settle() }
-      }
+      let mutation: EditableProperty<Value>.Mutation? = .init(through: owner[keyPath: storage].slot.unretained, in: owner)
+      defer { EditableProperty.end(mutation, in: owner) }
       yield &owner[keyPath: storage].heldValue
     }
   }
 
-  @inlinable @inline(never)
-  static func noteRead<Owner: KeyValueObservable>(
-    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
-    storage: () -> ReferenceWritableKeyPath<Owner, Self>, reassign: @escaping (AnyObject) -> Void
-  ) {
-    owner.noteRead(of: source, keyPath: wrapped) { identity in
-      let source = EditableProperty(at: &owner[keyPath: storage()].value, in: owner, reassign: reassign)
-      return Slot.fill(&owner[keyPath: storage()].slot, with: source.identified(as: identity))
+  @inlinable
+  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>) -> Source {
+    let valueOffset: Int = MemoryLayout<Self>.size - MemoryLayout<Value>.size
+    return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) { owner in
+      leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath])
     }
   }
 
-  /// Never inlined, so that the optimiser cannot see that the accessors around it have nothing to do.
+  /// Hidden from the optimiser, which might otherwise see that the accessors around it have nothing to do.
   @inlinable @inline(never) @_optimize(none)
   static func leaveUnchanged(_ value: inout Value) {}
 }

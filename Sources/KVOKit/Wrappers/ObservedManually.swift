@@ -4,8 +4,8 @@
 /// will/did bracket. This is Cocoa's `automaticallyNotifiesObservers(forKey:)` returning false.
 @propertyWrapper
 public struct ObservedManually<Value>: InlineWrapper {
-  @usableFromInline var value: Value
   @usableFromInline var slot: Slot = Slot()
+  @usableFromInline var value: Value
 
   /// Stores the initial value, which is not a change.
   @inlinable
@@ -27,9 +27,7 @@ public struct ObservedManually<Value>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      if _slowPath(Owner.isReadWatched) {
-        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage })
-      }
+      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
       return owner[keyPath: storage].value
     }
 
@@ -37,20 +35,8 @@ public struct ObservedManually<Value>: InlineWrapper {
       if owner[keyPath: storage].slot.source?.prepareToStoreSilently(in: owner) == true {
         owner[keyPath: storage].slot.source = nil
       }
-      defer { Scheduler.withCurrent { $0.settle() } }
+      defer { Scheduler.settleCurrent() }
       yield &owner[keyPath: storage].heldValue
-    }
-  }
-
-  @inlinable @inline(never)
-  static func noteRead<Owner: KeyValueObservable>(
-    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
-    storage: () -> ReferenceWritableKeyPath<Owner, Self>
-  ) {
-    owner.noteRead(of: source, keyPath: wrapped) { identity in
-      let storage: ReferenceWritableKeyPath<Owner, Self> = storage()
-      let source = StoredProperty { unsafeDowncast($0, to: Owner.self)[keyPath: storage].value }
-      return Slot.fill(&owner[keyPath: storage].slot, with: source.identified(as: identity))
     }
   }
 }

@@ -3,10 +3,10 @@
 /// As in Cocoa, the reference turning nil because its target died is not a change.
 @propertyWrapper
 public struct ObservedWeak<Wrapped>: InlineWrapper {
+  @usableFromInline var slot: Slot = Slot()
   private weak var object: AnyObject?
   /// A value that cannot be held weakly. Requiring a class would rule out class-bound protocols, so this is reported.
   private var nonObject: Wrapped?
-  @usableFromInline var slot: Slot = Slot()
 
   /// Stores the initial value, which is not a change.
   public init(wrappedValue: Wrapped?) {
@@ -38,9 +38,7 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Wrapped? {
     get {
-      if _slowPath(Owner.isReadWatched) {
-        noteRead(of: Slot.load(&owner[keyPath: storage].slot), in: owner, wrapped: { wrapped }, storage: { storage })
-      }
+      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
       return owner[keyPath: storage].value
     }
     set {
@@ -49,7 +47,10 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
         return owner[keyPath: storage].value = newValue
       }
       // Never the direct route, which would send a target that is in its `deinit` although nil is what gets stored.
-      store(newValue, through: source, in: owner) { owner, store in store(&owner[keyPath: storage]) }
+      let route: Source.Route = source.prepareToStore(nil, in: owner)
+      if route == .abandoned { owner[keyPath: storage].slot.source = nil }
+      owner[keyPath: storage].value = newValue
+      source.finishStoring(route, in: owner)
     }
   }
 
@@ -64,17 +65,5 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
 
   private static func isObject(_ value: Wrapped) -> Bool {
     type(of: value as Any) is AnyClass
-  }
-
-  @inlinable @inline(never)
-  static func noteRead<Owner: KeyValueObservable>(
-    of source: Unmanaged<Source>?, in owner: Owner, wrapped: () -> AnyKeyPath,
-    storage: () -> ReferenceWritableKeyPath<Owner, Self>
-  ) {
-    owner.noteRead(of: source, keyPath: wrapped) { identity in
-      let storage: ReferenceWritableKeyPath<Owner, Self> = storage()
-      let source = StoredProperty { unsafeDowncast($0, to: Owner.self)[keyPath: storage].value }
-      return Slot.fill(&owner[keyPath: storage].slot, with: source.identified(as: identity))
-    }
   }
 }

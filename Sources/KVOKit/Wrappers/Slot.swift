@@ -4,8 +4,6 @@ import CKVOKit
 ///
 /// Starting to observe counts as a read, so several threads may fill the slot at once, and they do so atomically. Only
 /// the setter empties it, and the setter has the property to itself.
-///
-/// Getters pass the slot as a pointer and never as `inout`, which would claim, wrongly, that they have it to themselves.
 @usableFromInline
 struct Slot {
   @usableFromInline var source: Source?
@@ -18,13 +16,13 @@ struct Slot {
   var unretained: Unmanaged<Source>? { source.map(Unmanaged.passUnretained) }
 
   @inlinable @inline(__always)
-  static func load(_ slot: UnsafeMutablePointer<Slot>) -> Unmanaged<Source>? {
+  static func load(_ slot: UnsafeMutableRawPointer) -> Unmanaged<Source>? {
     kvo_load_reference(slot).map { Unmanaged.fromOpaque($0) }
   }
 
   /// Returns the source that the slot holds afterwards, which is another thread's if that was quicker.
   @usableFromInline
-  static func fill(_ slot: UnsafeMutablePointer<Slot>, with source: Source) -> Source {
+  static func fill(_ slot: UnsafeMutableRawPointer, with source: Source) -> Source {
     let reference: Unmanaged<Source> = .passRetained(source)
     if !kvo_publish_reference(slot, reference.toOpaque()) { reference.release() }
     return load(slot)?.takeUnretainedValue() ?? source

@@ -41,7 +41,7 @@ private func each(_ quantity: KeyPath<heap_use, Int>, of make: () -> AnyObject) 
     for _ in 0..<sampleSize { kept.append(make()) }
   }
   extendLifetime(kept)
-  return Double(use[keyPath: quantity]) / Double(sampleSize)
+  return (Double(use[keyPath: quantity]) / Double(sampleSize) * 100).rounded() / 100
 }
 
 private func allocations(in count: Int, writes write: (Int) -> Void) -> Double {

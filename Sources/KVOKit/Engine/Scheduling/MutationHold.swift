@@ -8,24 +8,24 @@ import Synchronization
 @usableFromInline
 struct MutationHold {
   @usableFromInline let scheduler: Unmanaged<Scheduler>
+  /// The task that the hold binds, or zero if an outer hold does already.
   @usableFromInline let task: UInt
-  @usableFromInline let isOutermost: Bool
 
   @inlinable @inline(__always)
   init() {
-    let task: UInt = kvo_current_task()
-    self.task = task
     scheduler = Scheduler.unretainedCurrent
-    isOutermost = scheduler._withUnsafeGuaranteedRef { scheduler in
-      defer { scheduler.mutatingTask.store(task, ordering: .relaxed) }
-      return scheduler.mutatingTask.load(ordering: .relaxed) != task
+    let current: UInt = kvo_current_task()
+    task = scheduler._withUnsafeGuaranteedRef { scheduler in
+      guard scheduler.mutatingTask.load(ordering: .relaxed) != current else { return 0 }
+      scheduler.mutatingTask.store(current, ordering: .relaxed)
+      return current
     }
   }
 
   /// The caller must `settle()` afterwards.
   @inlinable @inline(__always)
   func end() {
-    guard isOutermost else { return }
+    guard task != 0 else { return }
     if scheduler.toOpaque() == kvo_scheduler() {
       scheduler._withUnsafeGuaranteedRef { $0.mutatingTask.store(0, ordering: .relaxed) }
     } else {

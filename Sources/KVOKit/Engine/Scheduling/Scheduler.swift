@@ -70,15 +70,6 @@ package final class Scheduler {
   @inlinable @inline(__always)
   var canDeliver: Bool { openBatches == 0 && canDeliverPrior }
 
-  /// Whether this thread can deliver, if that can be told without making a call.
-  @inlinable @inline(__always)
-  static var isKnownToBeUnhindered: Bool {
-    guard let pointer: UnsafeMutableRawPointer = kvo_scheduler() else { return false }
-    return Unmanaged<Scheduler>.fromOpaque(pointer)._withUnsafeGuaranteedRef {
-      $0.holds | $0.openBatches == 0 && $0.mutatingTask.load(ordering: .relaxed) == 0 && $0.depth < maximumDepth
-    }
-  }
-
   /// Unlike other notifications, a prior one goes out during a batch.
   @inlinable @inline(__always)
   var canDeliverPrior: Bool {
@@ -98,6 +89,13 @@ package final class Scheduler {
   @inlinable
   func settle() {
     if isUnsettled { deliverWaitingChanges() }
+  }
+
+  /// The same for this thread's scheduler. If it has none, nothing can be waiting.
+  @inlinable @inline(__always)
+  static func settleCurrent() {
+    guard let pointer: UnsafeMutableRawPointer = kvo_scheduler() else { return }
+    Unmanaged<Scheduler>.fromOpaque(pointer)._withUnsafeGuaranteedRef { $0.settle() }
   }
 
   @usableFromInline

@@ -6,26 +6,92 @@ protocol EditableCollection {
   mutating func apply(_ step: KeyValueChange<Self>)
 }
 
-/// The source of an `@Observed` property, whose storage collection proxies can edit in place.
+/// The source of an `@Observed` property, which writes to the property's storage itself.
 @usableFromInline
 final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable {
-  /// Where the value lies in its object. A key path would find it by the same offset, at twenty times the cost.
-  @usableFromInline let offset: Int
+  /// A mutation in place that has begun.
+  @usableFromInline
+  struct Mutation {
+    @usableFromInline let property: EditableProperty
+    @usableFromInline let route: Route
+    @usableFromInline let old: Value?
+
+    @inlinable @inline(__always)
+    init?(through source: Unmanaged<Source>?, in owner: AnyObject) {
+      guard let source else { return nil }
+      property = unsafeDowncast(source.takeUnretainedValue(), to: EditableProperty.self)
+      (route, old) = property.beginMutation(in: owner)
+    }
+  }
+
+  @usableFromInline let field: Field<Value>
+  /// The wrapper's reference to this source.
+  @usableFromInline let slot: Field<Source?>
   /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
   @usableFromInline let reassign: (AnyObject) -> Void
 
   @inlinable
-  init(at value: UnsafeMutablePointer<Value>, in owner: AnyObject, reassign: @escaping (AnyObject) -> Void) {
-    let offset: Int = UnsafeMutableRawPointer(value) - Unmanaged.passUnretained(owner).toOpaque()
-    self.offset = offset
+  init(at field: Field<Value>, slot: Field<Source?>, reassign: @escaping (AnyObject) -> Void) {
+    self.field = field
+    self.slot = slot
     self.reassign = reassign
-    super.init(read: { owner in withExtendedLifetime(owner) { Self.storage(in: owner, at: offset).pointee } })
+    super.init(read: { field.address(in: $0).pointee })
     kind = .editable
   }
 
-  @inlinable
-  static func storage(in owner: AnyObject, at offset: Int) -> UnsafeMutablePointer<Value> {
-    (Unmanaged.passUnretained(owner).toOpaque() + offset).assumingMemoryBound(to: Value.self)
+  /// The observed branch of the setter. It is kept out of line so that the unobserved one stays small.
+  @inlinable @inline(never)
+  static func store(_ newValue: Value, through source: Unmanaged<Source>, in owner: AnyObject) {
+    // Not retained, which is safe because a source is never abandoned while it delivers.
+    let isStored: Bool = source._withUnsafeGuaranteedRef { source in
+      Scheduler.withCurrent { scheduler in
+        guard source.allowsDirectRoute(on: scheduler) else { return false }
+        let property: EditableProperty = unsafeDowncast(source, to: EditableProperty.self)
+        let old: Value = exchange(&property.field.address(in: owner).pointee, with: newValue)
+        property.publishDirectly(old: old, new: newValue, of: owner, on: scheduler)
+        return true
+      }
+    }
+    if !isStored { unsafeDowncast(source.takeUnretainedValue(), to: EditableProperty.self).storeInChange(newValue, in: owner) }
+  }
+
+  @inlinable @inline(never)
+  func storeInChange(_ newValue: Value, in owner: AnyObject) {
+    let route: Route = withUnsafePointer(to: newValue) { prepareToStore($0, in: owner) }
+    let old: Value = exchange(&field.address(in: owner).pointee, with: newValue)
+    finish(route, in: owner)
+    // Its `deinit` may use the property.
+    extendLifetime(old)
+  }
+
+  @inlinable @inline(never)
+  func beginMutation(in owner: AnyObject) -> (Route, old: Value?) {
+    guard Scheduler.withCurrent({ allowsDirectRoute(on: $0) }) else { return (prepareToStore(nil, in: owner), nil) }
+    return (.direct, observers.needs.contains(.old) ? field.address(in: owner).pointee : nil)
+  }
+
+  @inlinable @inline(__always)
+  static func end(_ mutation: Mutation?, in owner: AnyObject) {
+    guard let mutation else { return Scheduler.settleCurrent() }
+    mutation.property.endMutation(mutation.route, old: mutation.old, in: owner)
+  }
+
+  @inlinable @inline(never)
+  func endMutation(_ route: Route, old: Value?, in owner: AnyObject) {
+    guard route == .direct else { return finish(route, in: owner) }
+    Scheduler.withCurrent { publishDirectly(old: old, new: field.address(in: owner).pointee, of: owner, on: $0) }
+  }
+
+  @inlinable @inline(__always)
+  func finish(_ route: Route, in owner: AnyObject) {
+    if route == .abandoned { slot.address(in: owner).pointee = nil }
+    finishStoring(route, in: owner)
+  }
+
+  @inlinable @inline(__always)
+  func publishDirectly(old: Value?, new: Value, of owner: AnyObject, on scheduler: Scheduler) {
+    observers.countWrite()
+    publish(Write(audience: observers.audience, old: old, new: new), of: owner, on: scheduler)
   }
 }
 
@@ -38,7 +104,7 @@ extension EditableProperty where Value: EditableCollection {
     _ owner: AnyObject, on scheduler: Scheduler, plan: (Value) throws(Failure) -> [KeyValueChange<Value>]
   ) throws(Failure) {
     defer { extendLifetime(owner) }
-    let storage: UnsafeMutablePointer<Value> = Self.storage(in: owner, at: offset)
+    let storage: UnsafeMutablePointer<Value> = field.address(in: owner)
     abandonStagedEdit()
 
     var steps: [KeyValueChange<Value>] = try planEdit(of: storage.pointee, on: scheduler, plan)

@@ -14,19 +14,9 @@ extension Source {
     case staged
   }
 
-  /// Makes no call, so that the setter can ask without a second exclusivity check.
   @inlinable @inline(__always)
-  final var allowsDirectRoute: Bool {
-    observers.needs.subtracting(.old) == .directDelivery && !observers.isChanging && Scheduler.isKnownToBeUnhindered
-  }
-
-  /// Kept out of the setter, so that the unobserved path stays small.
-  @inlinable @inline(never)
-  final func publishDirectly<Value>(old: Value?, new: Value, of owner: AnyObject) {
-    observers.countWrite()
-    Scheduler.withCurrent { scheduler in
-      publish(Write(audience: observers.audience, old: old, new: new), of: owner, on: scheduler)
-    }
+  final func allowsDirectRoute(on scheduler: Scheduler) -> Bool {
+    observers.needs.subtracting(.old) == .directDelivery && !observers.isChanging && scheduler.canDeliver
   }
 
   /// Delivers a write now if the rules allow it, and otherwise makes it wait.
@@ -57,7 +47,7 @@ extension Source {
 
   @usableFromInline
   final func finishStoring(_ route: Route, in owner: AnyObject) {
-    guard route != .abandoned else { return }
+    guard route != .abandoned else { return Scheduler.settleCurrent() }
     Scheduler.withCurrent { closeChange(of: owner, steps: route == .staged ? stagedEdit.take() : nil, on: $0) }
   }
 
