@@ -1,0 +1,81 @@
+import Foundation
+
+extension KeyValueCoding {
+  /// Returns the value of a key, in its Swift type. An optional is unwrapped.
+  ///
+  /// - Complexity: O(1) in the number of keys.
+  public func value(forKey key: String) throws -> Any? {
+    if let accessor: Accessor = KeyTable.of(self)[key] { return accessor.read(self) }
+    return try PathReader.read(StringPath(key: key, from: type(of: self)), from: self)
+  }
+
+  /// Returns the value at a path such as `lead.name` or `members.@avg.age`, or nil if a link is nil.
+  public func value(forKeyPath keyPath: String) throws -> Any? {
+    try PathReader.read(StringPath(keyPath, from: type(of: self)), from: self)
+  }
+
+  /// Converts a value, where that loses nothing, and assigns it through the property's setter. It does not validate.
+  public func setValue(_ value: Any?, forKey key: String) throws {
+    if let value, KeyTable.of(self)[key]?.storeAsItIs(self, value) == true { return }
+    try WritePlan.set(value, at: StringPath(key: key, from: type(of: self)), from: self)
+  }
+
+  /// Sets the value at a path. A nil link makes this do nothing; through an array it sets every element, or none.
+  public func setValue(_ value: Any?, forKeyPath keyPath: String) throws {
+    try WritePlan.set(value, at: StringPath(keyPath, from: type(of: self)), from: self)
+  }
+
+  /// Returns the values of several keys or paths, with `NSNull` for nil.
+  public func dictionaryWithValues(forKeys keys: [String]) throws -> [String: Any] {
+    var values: [String: Any] = [:]
+    for key in keys {
+      let path = try StringPath(keyOrPath: key, in: .of(self), from: type(of: self))
+      values[key] = try PathReader.read(path, from: self) ?? NSNull()
+    }
+    return values
+  }
+
+  /// Sets several keys or paths in one batch, or throws and sets none.
+  ///
+  /// A dictionary given for a key that holds a ``KeyValueCoding`` object is applied to that object.
+  public func setValuesForKeys(_ keyedValues: [String: Any]) throws {
+    try WritePlan.set(keyedValues, on: self)
+  }
+
+  /// Converts a value and passes it through the key's `validate` closure. Returns the value to store, but stores nothing.
+  public func validateValue(_ value: Any?, forKey key: String) throws -> Any? {
+    try blaming(key, of: self) { () throws(Refusal) in try Nesting.check(value) }
+    guard let accessor: Accessor = KeyTable.of(self)[key] else {
+      // A key that the hook knows has no rule to break; any other is an error.
+      _ = try self.value(forUndefinedKey: key)
+      return value
+    }
+    return try accessor.property.validate(value, for: self, key: key)
+  }
+
+  /// Validates a value for the last key of a path. Through an array, each element validates what the one before returned.
+  public func validateValue(_ value: Any?, forKeyPath keyPath: String) throws -> Any? {
+    let path = try StringPath(keyPath, from: type(of: self))
+    let owners: Any? = try PathReader.read(path, from: self, omittingLast: 1)
+    try path.blaming { () throws(Refusal) in try Nesting.check([value, owners].compactMap { $0 }, depth: -1) }
+    let last: Int = path.steps.count - 1
+
+    var result: Any? = value
+    func validate(for owner: Any?) throws {
+      switch Node(owner) {
+      case .object(let object, _): result = try coding(object).validateValue(result, forKey: path.steps[last])
+      case .list(let list): try list.forEachElement(validate)
+      case .leaf(let leaf): throw path.error(reaching: leaf, at: last)
+      case .nothing, .dictionary: break
+      }
+    }
+    try validate(for: owners)
+    return result
+  }
+
+  /// The property behind a key, for the calls that no hook can stand in for.
+  func property(forKey key: String) throws -> any NamedProperty {
+    guard let accessor: Accessor = KeyTable.of(self)[key] else { throw KVCError(undefinedKey: key, of: self) }
+    return accessor.property
+  }
+}

@@ -1,0 +1,39 @@
+/// Gives a property a name by which it can be read, written and observed.
+///
+/// ```swift
+/// KVCKey("name", \Person.name)
+/// KVCKey("initial", readOnly: \Person.initial)
+/// KVCKey("age", \Person.age, validate: { person, age in max(0, age) })
+/// ```
+public struct KVCKey: Sendable {
+  /// The name that strings use.
+  public let name: String
+  let accessor: Accessor
+
+  @usableFromInline
+  init(name: String, accessor: Accessor) {
+    self.name = name
+    self.accessor = accessor
+  }
+
+  /// Names a writable property.
+  ///
+  /// - Parameter validate: Returns the value to store, or throws. Only `validateValue` calls it; setting does not.
+  @inlinable @inline(__always)
+  public init<Root: KeyValueObservable, Value>(
+    _ name: String, _ keyPath: ReferenceWritableKeyPath<Root, Value>, validate: ((Root, Value) throws -> Value)? = nil
+  ) {
+    let accessor: Accessor = .make(keyPath, writable: keyPath, validate: validate) { object, value in
+      guard let value: Value = exactly(value) else { return false }
+      unsafeDowncast(object, to: Root.self)[keyPath: keyPath] = value
+      return true
+    }
+    self.init(name: name, accessor: accessor)
+  }
+
+  /// Names a property that can be read and observed by name, but not set.
+  @inlinable @inline(__always)
+  public init<Root: KeyValueObservable, Value>(_ name: String, readOnly keyPath: KeyPath<Root, Value>) {
+    self.init(name: name, accessor: .make(keyPath, writable: nil, validate: nil) { _, _ in false })
+  }
+}

@@ -1,0 +1,58 @@
+import Foundation
+
+/// `@sum` and `@avg`. Each sort of number is summed apart, so that integers and decimals stay exact.
+struct Total: Aggregate {
+  private let isAverage: Bool
+  private var count: Int = 0
+  private var integers: Int128 = 0
+  private var decimals: Decimal?
+  private var doubles: Double?
+
+  init(isAverage: Bool) {
+    self.isAverage = isAverage
+  }
+
+  mutating func add(_ value: Any?) throws(Refusal) {
+    count += 1
+    guard let value else { return }
+    switch Number(value) {
+    case .whole(let integer):
+      let (sum, overflows): (Int128, Bool) = integers.addingReportingOverflow(integer)
+      guard !overflows else { throw Self.overflow(of: Int.self) }
+      integers = sum
+    case .binary(let double):
+      doubles = (doubles ?? 0) + double
+    case .decimal(let decimal):
+      decimals = try Self.exactSum(decimals ?? 0, decimal)
+    case nil:
+      throw Refusal(.typeMismatch, "\(summary(of: value)) is not a number, so it cannot be added")
+    }
+  }
+
+  func result() throws(Refusal) -> Any? {
+    if isAverage, count == 0 { return nil }
+    if let doubles {
+      let sum: Double = doubles + Double(integers) + (decimals.map { Number.decimal($0).approximation } ?? 0)
+      return isAverage ? sum / Double(count) : sum
+    }
+    if let decimals {
+      guard let whole: Decimal = Number.whole(integers).decimal else { throw Self.overflow(of: Decimal.self) }
+      let sum: Decimal = try Self.exactSum(decimals, whole)
+      return isAverage ? sum / Decimal(count) : sum
+    }
+    if isAverage { return Double(integers) / Double(count) }
+    guard let sum = Int(exactly: integers) else { throw Self.overflow(of: Int.self) }
+    return sum
+  }
+
+  private static func exactSum(_ one: Decimal, _ other: Decimal) throws(Refusal) -> Decimal {
+    if one.isNaN || other.isNaN { return .nan }
+    var (one, other, sum): (Decimal, Decimal, Decimal) = (one, other, 0)
+    guard NSDecimalAdd(&sum, &one, &other, .plain) == .noError else { throw overflow(of: Decimal.self) }
+    return sum
+  }
+
+  private static func overflow(of type: Any.Type) -> Refusal {
+    Refusal(.overflow, "the exact sum does not fit in \(type)")
+  }
+}
