@@ -22,7 +22,9 @@ extension KeyValueCoding {
 
   /// Sets the value at a path. A nil link makes this do nothing; through an array it sets every element, or none.
   public func setValue(_ value: Any?, forKeyPath keyPath: String) throws {
-    try WritePlan.set(value, at: StringPath(keyPath, from: type(of: self)), from: self)
+    let path = try StringPath(keyPath, from: type(of: self))
+    if let value, storeAsItIs(value, at: path) { return }
+    try WritePlan.set(value, at: path, from: self)
   }
 
   /// Returns the values of several keys or paths, with `NSNull` for nil.
@@ -77,5 +79,15 @@ extension KeyValueCoding {
   func property(forKey key: String) throws -> any NamedProperty {
     guard let accessor: Accessor = KeyTable.of(self)[key] else { throw KVCError(undefinedKey: key, of: self) }
     return accessor.property
+  }
+
+  /// The common write needs no plan: listed keys from object to object, and a value of the right type.
+  private func storeAsItIs(_ value: Any, at path: StringPath) -> Bool {
+    var (object, table): (AnyObject, KeyTable) = (self, .of(self))
+    for key in path.steps.dropLast() {
+      guard case .object(let next, let nextTable) = Node(table[key]?.read(object)) else { return false }
+      (object, table) = (next, nextTable)
+    }
+    return table[path.steps[path.steps.count - 1]]?.storeAsItIs(object, value) ?? false
   }
 }

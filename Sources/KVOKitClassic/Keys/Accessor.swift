@@ -23,7 +23,13 @@ final class Accessor: @unchecked Sendable {
   ) {
     self.read = read
     self.subscribe = subscribe
-    if Nesting.isUnbounded(in: Value.self) { storeAsItIs = { _, _ in false } } else { storeAsItIs = store }
+    if Nesting.isUnbounded(in: Value.self) {
+      storeAsItIs = { _, _ in false }
+    } else if let optional = Value.self as? any OptionalValue.Type {
+      storeAsItIs = { object, value in store(object, optional.wrapped(ifExact: value)) }
+    } else {
+      storeAsItIs = store
+    }
     property = TypedProperty(keyPath: keyPath, writable: writable, validator: validate, boxing: boxing)
     shape = KeyPathShape(keyPath)
   }

@@ -49,7 +49,6 @@ struct Union: Aggregate {
     guard let value: Any = present(value) else { return .nothing }
     if let flag: Bool = boolean(from: value) { return .flag(flag) }
     if let integer: Int128 = Number(value)?.integer { return .integer(integer) }
-    let hashable: AnyHashable? = type(of: value) is any Hashable.Type ? value as? AnyHashable : nil
     switch Node(value) {
     case .list(let list) where !(list is any SetValue):
       var elements: [Identity] = []
@@ -60,7 +59,7 @@ struct Union: Aggregate {
       for (key, value) in dictionary.entries { entries[try identity(of: key)] = try identity(of: value) }
       return .dictionary(entries)
     default:
-      if let hashable { return .other(hashable) }
+      if let hashable: AnyHashable = hashable(from: value) { return .other(hashable) }
       if type(of: value) is AnyClass { return .other(ObjectIdentifier(reference(in: value))) }
       throw Refusal(.typeMismatch, "\(type(of: value)) is not Hashable, so repeats cannot be found")
     }

@@ -29,6 +29,8 @@ protocol OptionalValue {
   /// A `Boxing<Self>`.
   static var boxing: Any { get }
   static func wrapping(_ value: Any?) throws(Refusal) -> Self
+  /// The value as a `Self` if it is of the wrapped type, and otherwise as it came.
+  static func wrapped(ifExact value: Any) -> Any
   var unwrapped: Any? { get }
 }
 
@@ -43,6 +45,11 @@ extension Optional: OptionalValue {
   static func wrapping(_ value: Any?) throws(Refusal) -> Self {
     guard let value: Any = present(value) else { return .none }
     return .some(try convert(value) as Wrapped)
+  }
+
+  static func wrapped(ifExact value: Any) -> Any {
+    guard let inner: Wrapped = exactly(value) else { return value }
+    return Self.some(inner) as Any
   }
 
   var unwrapped: Any? { flatMap { flattened($0) } }

@@ -40,6 +40,7 @@ private func converted(_ value: Any, to target: Any.Type) throws(Refusal) -> Any
 
   if target == Bool.self { return try required(truth(of: value), "it is none of true, false, yes, no, 1 and 0") }
   if target == String.self { return try required(string(from: value)) }
+  if target == AnyHashable.self { return try required(hashable(from: value), "it is not Hashable") }
   if target == Decimal.self { return try required(number().decimal, "that type cannot hold it") }
   if let type = target as? any BinaryInteger.Type { return try integer(type) }
   if let type = target as? any BinaryFloatingPoint.Type { return try floating(type) }

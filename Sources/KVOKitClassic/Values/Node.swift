@@ -58,6 +58,13 @@ func string(from value: Any) -> String? {
   return type(of: value) is NSString.Type ? value as? String : nil
 }
 
+/// The value, if its own type is `Hashable`. `as? AnyHashable` would also bridge one that is not.
+func hashable(from value: Any) -> AnyHashable? {
+  // Hashing an `NSDecimalNumber`, which is what JSON's long numbers become, overflows the stack on Linux.
+  if type(of: value) is NSDecimalNumber.Type { return Number(value)?.decimal.map { AnyHashable($0) } }
+  return type(of: value) is any Hashable.Type ? value as? AnyHashable : nil
+}
+
 /// A true Boolean. `as? Bool` would also accept a number that Foundation has boxed.
 func boolean(from value: Any) -> Bool? {
   exactly(value) ?? (type(of: value) == boxedBooleanType ? (value as? NSNumber)?.boolValue : nil)
