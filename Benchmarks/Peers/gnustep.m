@@ -143,8 +143,9 @@ WORKLOAD(subscribe_and_cancel) {
 }
 
 WORKLOAD(create_and_destroy) {
-  TIMED(Model *model = [Model new]; checksum += [model a] + 1; [model release]);
-  return result;
+  BEGIN;
+  POOLED(model = [Model new]; checksum += [model a] + 1; [model release]);
+  END;
 }
 
 WORKLOAD(post) {

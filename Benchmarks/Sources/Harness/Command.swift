@@ -9,7 +9,7 @@ private let usage: String = """
 
 /// Runs what the command line asks for and prints Markdown tables. A missed target is shown, but is no failure.
 public func runBenchmarks(workloads: () -> [Workload], figures: () -> [Figure]) {
-  var runner = Runner(rounds: 15, sampleNanoseconds: 10e6)
+  var runner = Runner(rounds: 60, sampleNanoseconds: 2e6)
   var filter: String?
   var chartPath: String?
   var arguments: ArraySlice<String> = CommandLine.arguments.dropFirst()

@@ -39,7 +39,9 @@ struct Runner {
       return count
     }
     var samples: [[Double]] = samplers.map { _ in [] }
-    for _ in 0..<rounds {
+    // Workloads whose samples take seconds get fewer of them.
+    let deadline: ContinuousClock.Instant = .now + .seconds(8)
+    for round in 0..<rounds where round < 5 || .now < deadline {
       for index in samplers.indices { samples[index].append(sample(index, iterations: iterations[index])) }
     }
     let timings: [Timing] = zip(workload.contestants, samples.map { $0.sorted() }).map { contestant, sorted in

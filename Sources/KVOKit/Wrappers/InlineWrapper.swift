@@ -12,17 +12,6 @@ protocol InlineWrapper<Value>: InspectableWrapper {
 extension InlineWrapper {
   @usableFromInline var source: Source? { slot.source }
 
-  /// The value, for mutating in place while other changes wait.
-  @inlinable
-  var heldValue: Value {
-    get { value }
-    @_transparent _modify {
-      let hold = MutationHold()
-      defer { hold.end() }
-      yield &value
-    }
-  }
-
   @inlinable
   static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>) -> Source {
     StoredProperty { field.address(in: $0).pointee.value }

@@ -44,8 +44,9 @@ public struct Observed<Value>: InlineWrapper {
     // The key paths fold here only if the accessor is transparent, has a single `yield`, and uses none in its `defer`.
     @_transparent _modify {
       let mutation: EditableProperty<Value>.Mutation? = .init(through: owner[keyPath: storage].slot.unretained, in: owner)
-      defer { EditableProperty.end(mutation, in: owner) }
-      yield &owner[keyPath: storage].heldValue
+      let hold = MutationHold()
+      defer { EditableProperty.end(mutation, hold, in: owner) }
+      yield &owner[keyPath: storage].value
     }
   }
 

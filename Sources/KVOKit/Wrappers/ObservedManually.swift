@@ -35,8 +35,12 @@ public struct ObservedManually<Value>: InlineWrapper {
       if owner[keyPath: storage].slot.source?.prepareToStoreSilently(in: owner) == true {
         owner[keyPath: storage].slot.source = nil
       }
-      defer { Scheduler.settleCurrent() }
-      yield &owner[keyPath: storage].heldValue
+      let hold = MutationHold()
+      defer {
+        hold.end()
+        Scheduler.settleCurrent()
+      }
+      yield &owner[keyPath: storage].value
     }
   }
 }

@@ -71,7 +71,8 @@ final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable 
   }
 
   @inlinable @inline(__always)
-  static func end(_ mutation: Mutation?, in owner: AnyObject) {
+  static func end(_ mutation: Mutation?, _ hold: MutationHold, in owner: AnyObject) {
+    hold.end()
     guard let mutation else { return Scheduler.settleCurrent() }
     mutation.property.endMutation(mutation.route, old: mutation.old, in: owner)
   }
