@@ -7,6 +7,8 @@
 
 _Thread_local long measure_checksum;
 
+void escape(void *object) {}
+
 extern void *__libc_malloc(size_t);
 extern void *__libc_calloc(size_t, size_t);
 extern void *__libc_realloc(void *, size_t);

@@ -97,10 +97,11 @@ public func heapUse(of body: () -> Void) -> heap_use {
   return heap_stop_counting()
 }
 
-/// Returns its argument, in a way that hides from the optimiser where it came from and whether it is used.
-@inline(never) @_semantics("optimize.no.crossmodule") @_optimize(none) @discardableResult
+/// Returns its argument, once the optimiser has to assume that anything may have read, changed or kept it.
+@inlinable @inline(__always)
 public func opaque<Object: AnyObject>(_ object: Object) -> Object {
-  object
+  escape(Unmanaged.passUnretained(object).toOpaque())
+  return object
 }
 
 /// Ends the run, because a figure for wrong work would mislead.

@@ -1,5 +1,5 @@
-// What KVOKit needs and Swift lacks: thread-local variables, a lock that Thread Sanitizer understands, and atomic
-// access to a reference inside a copyable struct. None of this is API.
+// What KVOKit needs and Swift lacks: thread-local variables, a lock that Thread Sanitizer understands, atomic
+// access to a reference inside a copyable struct, and a call through a bare function pointer. None of this is API.
 
 #ifndef CKVOKIT_H
 #define CKVOKIT_H
@@ -48,6 +48,17 @@ static inline void *_Nullable kvo_load_reference(void *address) {
 static inline bool kvo_publish_reference(void *address, void *reference) {
   void *nothing = 0;
   return __atomic_compare_exchange_n((void **)address, &nothing, reference, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+}
+
+// MARK: Key paths
+
+typedef __attribute__((swiftcall)) void (*kvo_getter)(
+    __attribute__((swift_indirect_result)) void *result, const void *base, const void *_Nullable arguments,
+    uintptr_t arguments_size);
+
+// Calls the getter of a key path component that has no arguments. It borrows `*base` and initialises `*result`.
+static inline void kvo_call_getter(const void *getter, const void *base, void *result) {
+  ((kvo_getter)getter)(result, base, 0, 0);
 }
 
 // MARK: Locks

@@ -12,7 +12,7 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
     shape = KeyPathShape(keyPath)
   }
 
-  @inlinable var value: Value { root[keyPath: keyPath] }
+  @inlinable var value: Value { shape.read(from: root) { _ in root[keyPath: keyPath] } }
 
   /// Stores and announces the steps that `plan` works out from the current collection.
   @inlinable

@@ -1,5 +1,6 @@
 extension CollectionDifference {
   /// The difference that a notification with old and new values describes.
+  @inlinable
   init(_ change: KeyValueChange<[ChangeElement]>, by areEquivalent: (ChangeElement, ChangeElement) -> Bool) {
     let (old, new): ([ChangeElement], [ChangeElement]) = (change.oldValue ?? [], change.newValue ?? [])
     let offsets = Array((change.ranges ?? []).joined())
@@ -24,7 +25,8 @@ extension CollectionDifference {
   }
 
   /// Trims the common ends, and leaves the rest to the standard library for as long as that stays linear.
-  private static func positionsThatDiffer(
+  @usableFromInline
+  static func positionsThatDiffer(
     from oldCount: Int, to newCount: Int, match: (Int, Int) -> Bool
   ) -> (going: [Int], coming: [Int]) {
     var (start, oldEnd, newEnd): (Int, Int, Int) = (0, oldCount, newCount)
@@ -34,17 +36,8 @@ extension CollectionDifference {
     }
     let (old, new): ([Int], [Int]) = (Array(start..<oldEnd), Array(start..<newEnd))
 
-    // Myers' algorithm takes time and memory in the square of the number of changes, which is at least the gap in length.
-    var comparisonsLeft: Int = 2 * (old.count + new.count) + 100_000
-    guard !old.isEmpty, !new.isEmpty, abs(old.count - new.count) < Int(Double(comparisonsLeft).squareRoot()) else {
-      return (old, new)
-    }
-    // It cannot be interrupted, but it finishes quickly once everything matches. That result is then thrown away.
-    let minimal: CollectionDifference<Int> = new.difference(from: old) { oldPosition, newPosition in
-      comparisonsLeft -= 1
-      return comparisonsLeft < 0 || match(oldPosition, newPosition)
-    }
-    guard comparisonsLeft >= 0 else { return (old, new) }
+    guard !old.isEmpty, !new.isEmpty, areClose(old, new, match: match) else { return (old, new) }
+    let minimal: CollectionDifference<Int> = new.difference(from: old, by: match)
 
     func position(of change: CollectionDifference<Int>.Change) -> Int {
       switch change {
@@ -52,5 +45,28 @@ extension CollectionDifference {
       }
     }
     return (minimal.removals.map(position), minimal.insertions.map(position))
+  }
+
+  /// Whether a minimal difference can be found in linear time. The standard library's search takes time in the length
+  /// times the number of changes, and cannot be interrupted, so this makes a dry run of it that can.
+  private static func areClose(_ old: [Int], _ new: [Int], match: (Int, Int) -> Bool) -> Bool {
+    var stepsLeft: Int = 2 * (old.count + new.count) + 100_000
+    // After some number of changes, how far into `old` one can get for each number of them that are removals.
+    var reach: [Int] = []
+    while stepsLeft > 0 {
+      let changes: Int = reach.count
+      reach = (0...changes).map { removals in
+        var position: Int = Swift.max(removals < changes ? reach[removals] : 0, removals > 0 ? reach[removals - 1] + 1 : 0)
+        let shift: Int = changes - 2 * removals
+        while stepsLeft > 0, position < old.count, position + shift < new.count, match(old[position], new[position + shift]) {
+          (position, stepsLeft) = (position + 1, stepsLeft - 1)
+        }
+        stepsLeft -= 1
+        return position
+      }
+      let isDone: Bool = reach.enumerated().contains { $1 >= old.count && $1 + changes - 2 * $0 >= new.count }
+      if isDone { return true }
+    }
+    return false
   }
 }

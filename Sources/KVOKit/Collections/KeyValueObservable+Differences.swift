@@ -5,6 +5,7 @@ extension KeyValueObservable {
   /// minimal one would be slow.
   ///
   /// - Complexity: For a proxy edit, O(*k*) in the elements affected. For any other write, O(*n*).
+  @inlinable
   public func observeDifferences<Element: Equatable>(
     of keyPath: KeyPath<Self, [Element]>, fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (CollectionDifference<Element>) -> Void
@@ -13,6 +14,7 @@ extension KeyValueObservable {
   }
 
   /// Calls `changeHandler` with the difference that each write makes, by your own test of equivalence, such as `===`.
+  @inlinable
   public func observeDifferences<Element>(
     of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool,
     fileID: String = #fileID, line: Int = #line, changeHandler: @escaping (CollectionDifference<Element>) -> Void
@@ -20,7 +22,8 @@ extension KeyValueObservable {
     differences(of: keyPath, by: areEquivalent, fileID, line, changeHandler)
   }
 
-  private func differences<Element>(
+  @inlinable
+  func differences<Element>(
     of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool, _ fileID: String,
     _ line: Int, _ handler: @escaping (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
@@ -34,6 +37,7 @@ extension KeyValueObservable {
 
 extension KeyValueObservable where Self: Sendable {
   /// Calls `changeHandler` with the difference that each write makes to an array, on whichever thread is delivering.
+  @inlinable
   public func observeDifferences<Element: Equatable>(
     of keyPath: KeyPath<Self, [Element]> & Sendable, fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
@@ -42,6 +46,7 @@ extension KeyValueObservable where Self: Sendable {
   }
 
   /// The same, with your own test of equivalence.
+  @inlinable
   public func observeDifferences<Element>(
     of keyPath: KeyPath<Self, [Element]> & Sendable, by areEquivalent: @escaping (Element, Element) -> Bool,
     fileID: String = #fileID, line: Int = #line,

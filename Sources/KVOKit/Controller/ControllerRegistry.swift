@@ -51,11 +51,11 @@ package final class ControllerRegistry: Sendable {
 
   /// Subscribes, unless that would be a repeat or the observer or the object is gone.
   ///
-  /// - Parameter subscribe: Its handler must keep the sentinel, and hold the observer only through the weak reference.
+  /// - Parameter subscribe: Its handler must keep the sentinel, and must not retain the observer.
   @usableFromInline
   package func add(
     _ object: AnyObject, _ path: PathKey, _ request: Request, _ callback: Callback,
-    subscribe: (_ observer: Weak<AnyObject>, Sentinel, _ didAttach: (Subscription) -> Void) -> Void
+    subscribe: (_ observer: AnyObject, Sentinel, _ didAttach: (Subscription) -> Void) -> Void
   ) -> Bool {
     guard let observer: AnyObject = observer, !isDying(object) else { return false }
     let entry = Entry(path, request, callback, retaining: retainsObserved && object !== observer ? object : nil)
@@ -68,7 +68,7 @@ package final class ControllerRegistry: Sendable {
 
     let (address, gate): (ObjectIdentifier, Gate) = (ObjectIdentifier(object), entry.gate)
     let forgetEntry = Sentinel { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
-    subscribe(weakObserver, forgetEntry, gate.addFeed)
+    subscribe(observer, forgetEntry, gate.addFeed)
     return true
   }
 

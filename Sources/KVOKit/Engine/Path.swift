@@ -2,13 +2,19 @@
 @usableFromInline
 package struct Path<Value> {
   /// Nil if the path is not one key path.
-  @usableFromInline let keyPath: AnyKeyPath?
+  @usableFromInline let shape: KeyPathShape?
   @usableFromInline let read: (AnyObject) -> Value
 
   @inlinable
   package init(_ keyPath: AnyKeyPath?, read: @escaping (AnyObject) -> Value) {
-    self.keyPath = keyPath
+    shape = keyPath.map { KeyPathShape($0) }
     self.read = read
+  }
+
+  @inlinable @inline(__always)
+  func value(from root: AnyObject) -> Value {
+    guard let shape else { return read(root) }
+    return shape.read(from: root, else: read)
   }
 
   /// Starts a subscription: the one way into the engine for every form of observing.
@@ -25,17 +31,17 @@ package struct Path<Value> {
   ) -> Subscription {
     var value: Value?
     let attachment = Attachment(
-      to: keyPath, from: root, request, isQuiet: isQuiet, read: { value = read(root) },
+      to: shape, from: root, request, isQuiet: isQuiet, read: { value = self.value(from: root) },
       makeDirectObserver: { source in
         if source.observers.isAtomic { value = unsafeDowncast(source, to: AtomicProperty<Value>.self).value }
         return DirectObserver(request, in: source.observers, handler: handler)
       },
       makePathValues: {
-        let values = PathValues(value, request.interest, read: read, handler: handler)
+        let values = PathValues(value, of: self, request.interest, handler: handler)
         return { root, step in values.perform(step, root: root) }
       })
     didAttach(attachment.subscription)
-    attachment.start { handler(root, KeyValueChange(phase: .initial, old: nil, new: value).trimmed(to: request.interest)) }
+    attachment.start { handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest)) }
     return attachment.subscription
   }
 }
@@ -51,10 +57,9 @@ struct Attachment {
   /// - Parameter makeDirectObserver: Runs under the property's lock if that is atomic, and must take the value anew.
   @usableFromInline
   init(
-    to keyPath: AnyKeyPath?, from root: AnyObject, _ request: Request, isQuiet: Bool, read: () -> Void,
+    to shape: KeyPathShape?, from root: AnyObject, _ request: Request, isQuiet: Bool, read: () -> Void,
     makeDirectObserver: (Source) -> Subscription, makePathValues: () -> (AnyObject, PathStep) -> Void
   ) {
-    let shape: KeyPathShape? = keyPath.map(KeyPathShape.init)
     var isObservable: Bool = true
     self = Scheduler.withCurrent { scheduler in
       scheduler.record(read) { _, recorder in

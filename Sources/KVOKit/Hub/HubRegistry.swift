@@ -8,7 +8,25 @@ final class HubRegistry: Sendable {
 
   private struct Address: Hashable {
     let topic: Topic
-    let sender: ObjectIdentifier?
+    /// Taken once for a post, however many addresses it looks up.
+    let topicHash: Int
+    var sender: ObjectIdentifier?
+
+    init(_ topic: Topic, sender: ObjectIdentifier? = nil) {
+      (self.topic, self.sender) = (topic, sender)
+      switch topic {
+      case .message(let type): topicHash = Int(bitPattern: type)
+      case .notice(let name): topicHash = name.hashValue
+      case .anyNotice: topicHash = 0
+      }
+    }
+
+    /// What `Dictionary` calls. Its own hashing was a third of a post, and addresses are not for an attacker to choose.
+    func _rawHashValue(seed: Int) -> Int {
+      let bits = UInt64(UInt(bitPattern: topicHash ^ seed &+ (sender.map(Int.init(bitPattern:)) ?? 0) &* 31))
+      let product: (high: UInt64, low: UInt64) = bits.multipliedFullWidth(by: 0x9E37_79B9_7F4A_7C15)
+      return Int(truncatingIfNeeded: product.high ^ product.low)
+    }
   }
 
   /// A subscription, and what tells when it can never be called again.
@@ -28,6 +46,16 @@ final class HubRegistry: Sendable {
     var hasSenderFilters: Bool = false
     var hasWildcards: Bool = false
     var sweeps: SweepSchedule = SweepSchedule()
+
+    func collect(at address: Address, sender: ObjectIdentifier?, into found: inout ContiguousArray<Subscription>) {
+      if let members: ContiguousArray<Subscription> = lists[address]?.snapshot {
+        found = found.isEmpty ? members : ContiguousArray((found + members).sorted { $0.id < $1.id })
+      }
+      guard hasSenderFilters, let sender else { return }
+      var filtered: Address = address
+      filtered.sender = sender
+      collect(at: filtered, sender: nil, into: &found)
+    }
   }
 
   private let state: Locked<State> = Locked(State())
@@ -43,10 +71,10 @@ final class HubRegistry: Sendable {
   func add<Event>(
     _ topic: Topic, owner: AnyObject?, sender: AnyObject?, _ request: Request, handler: @escaping (Event) -> Bool
   ) -> Subscription {
-    let address = Address(topic: topic, sender: sender.map(ObjectIdentifier.init))
+    let address = Address(topic, sender: sender.map(ObjectIdentifier.init))
     let weakSender: Weak<AnyObject>? = sender.map(Weak.init)
     // While the sender lives, no other object can have its address.
-    let filtered: (Event) -> Bool = weakSender.map { sender in { sender.object != nil && handler($0) } } ?? handler
+    let filtered: (Event) -> Bool = sender == nil ? handler : { [weak sender] in sender != nil && handler($0) }
 
     let (subscription, isSweepDue): (Subscription, Bool) = state.withLock { state in
       let list: SubscriptionList = state.lists[address] ?? SubscriptionList()
@@ -68,18 +96,12 @@ final class HubRegistry: Sendable {
   }
 
   /// The subscriptions that match a post, in the order of their registration.
-  func recipients(of topic: Topic, from sender: AnyObject?) -> ContiguousArray<Subscription> {
-    state.withLock { state in
+  func recipients(of topic: Topic, from sender: ObjectIdentifier?) -> ContiguousArray<Subscription> {
+    let address = Address(topic)
+    return state.withLock { state in
       var found: ContiguousArray<Subscription> = []
-      func collect(_ topic: Topic) {
-        for filter in 0...(state.hasSenderFilters && sender != nil ? 1 : 0) {
-          let address = Address(topic: topic, sender: filter == 0 ? nil : sender.map(ObjectIdentifier.init))
-          guard let members: ContiguousArray<Subscription> = state.lists[address]?.snapshot else { continue }
-          found = found.isEmpty ? members : ContiguousArray((found + members).sorted { $0.id < $1.id })
-        }
-      }
-      collect(topic)
-      if state.hasWildcards, case .notice = topic { collect(.anyNotice) }
+      state.collect(at: address, sender: sender, into: &found)
+      if state.hasWildcards, case .notice = topic { state.collect(at: Address(.anyNotice), sender: sender, into: &found) }
       return found
     }
   }

@@ -15,13 +15,13 @@ public final class NotificationHub: Sendable {
 
   /// Sends a message to the observers of its type.
   public func post<Message: HubMessage>(_ message: Message, from sender: AnyObject? = nil) {
-    Receiver<Message>.send(message, to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender))
+    Receiver<Message>.send(message, to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init)))
   }
 
   /// Sends a notice to the receivers of its name, and to those of every name.
   public func post(name: String, from sender: AnyObject? = nil, userInfo: [String: any Sendable] = [:]) {
     Receiver<Notice>.send(
-      Notice(name: name, sender: sender, userInfo: userInfo), to: registry.recipients(of: .notice(name), from: sender))
+      Notice(name: name, sender: sender, userInfo: userInfo), to: registry.recipients(of: .notice(name), from: sender.map(ObjectIdentifier.init)))
   }
 
   // MARK: - Observing for as long as an object lives

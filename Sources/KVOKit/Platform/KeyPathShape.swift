@@ -7,21 +7,28 @@ package struct KeyPathShape {
   /// Whether the path has no links before its end.
   private(set) var isSingleStep: Bool = true
   private var hasArguments: Bool = false
+  /// Whether every step is a getter without arguments on an object, or an optional chain between two such.
+  @usableFromInline private(set) var isChainOfGetters: Bool = false
 
   @usableFromInline
   package init(_ keyPath: AnyKeyPath) {
     self.keyPath = keyPath
     guard RuntimeLayout.isUnderstood else { return }
     var steps: Int = 0
+    var hasOnlyGetters: Bool = true
     RuntimeLayout.forEachComponent(of: keyPath) { component in
       steps += 1
       switch component {
-      case .accessor(let id, let takesArguments): (lastAccessor, hasArguments) = (id, takesArguments)
+      case .accessor(let id, let getter, let isOnObject):
+        (lastAccessor, hasArguments) = (id, getter == nil)
+        if getter == nil || !isOnObject { hasOnlyGetters = false }
+      case .optionalChain: lastAccessor = nil
       case .optionalWrap: break
-      case .other: lastAccessor = nil
+      case .other: (lastAccessor, hasOnlyGetters) = (nil, false)
       }
     }
     isSingleStep = steps == 1
+    isChainOfGetters = hasOnlyGetters && lastAccessor != nil
   }
 
   /// Whether the value of this path is the value of `property`, rather than something computed from it.
@@ -32,7 +39,7 @@ package struct KeyPathShape {
   func passes(through property: KeyPathShape) -> Bool {
     guard let wanted: RuntimeLayout.AccessorID = property.lastAccessor else { return false }
     var isFound: Bool = false
-    RuntimeLayout.forEachComponent(of: keyPath) { if case .accessor(wanted, _) = $0 { isFound = true } }
+    RuntimeLayout.forEachComponent(of: keyPath) { if case .accessor(wanted, _, _) = $0 { isFound = true } }
     return isFound
   }
 

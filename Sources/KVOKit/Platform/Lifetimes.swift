@@ -1,7 +1,6 @@
 /// A weak reference that can be an element or a constant.
-@usableFromInline
 package struct Weak<Object: AnyObject> {
-  @usableFromInline package private(set) weak var object: Object?
+  package private(set) weak var object: Object?
 
   package init(_ object: Object?) {
     self.object = object

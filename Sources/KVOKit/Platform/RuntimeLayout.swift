@@ -10,7 +10,9 @@ enum RuntimeLayout {
   }
 
   enum Component {
-    case accessor(AccessorID, hasArguments: Bool)
+    /// The getter is nil if it takes arguments, as a subscript's or a generic class's may.
+    case accessor(AccessorID, getter: UnsafeRawPointer?, isOnObject: Bool)
+    case optionalChain
     /// The implicit last step of an optional chain.
     case optionalWrap
     case other
@@ -21,12 +23,15 @@ enum RuntimeLayout {
   private static var word: Int { MemoryLayout<Int>.size }
 
   /// Visits the components of a key path in order.
+  @inline(__always)
   static func forEachComponent(of keyPath: AnyKeyPath, _ visit: (Component) -> Void) {
     defer { extendLifetime(keyPath) }
     // The buffer follows the object header and one pointer. It starts with its own size, padded to a word.
     let buffer = UnsafeRawPointer(Unmanaged.passUnretained(keyPath).toOpaque()) + 3 * word
     var cursor: UnsafeRawPointer = buffer + word
     let end: UnsafeRawPointer = cursor + Int(buffer.load(as: UInt32.self) & 0xFF_FFFF)
+    // The engine's key paths all start at an object.
+    var isOnObject: Bool = true
 
     while cursor < end {
       let header: UInt32 = cursor.load(as: UInt32.self)
@@ -42,23 +47,28 @@ enum RuntimeLayout {
         let isSettable: Bool = payload & 0x40_0000 != 0
         let isIdentifiedByOffset: Bool = payload & 0x30_0000 != 0
         let hasArguments: Bool = payload & 0x08_0000 != 0
+        let getter: UnsafeRawPointer = cursor.load(fromByteOffset: word, as: UnsafeRawPointer.self)
         cursor += (isSettable ? 3 : 2) * word
         if hasArguments {
           let hasExternalSize: Bool = payload & 0x10 != 0
           cursor += cursor.load(as: Int.self) + (hasExternalSize ? 3 : 2) * word
         }
         if let identifier, !isIdentifiedByOffset {
-          visit(.accessor(AccessorID(address: identifier), hasArguments: hasArguments))
+          visit(.accessor(AccessorID(address: identifier), getter: hasArguments ? nil : getter, isOnObject: isOnObject))
         } else {
           visit(.other)
         }
       case 4:
-        visit(payload == 1 ? .optionalWrap : .other)
+        visit(payload == 0 ? .optionalChain : payload == 1 ? .optionalWrap : .other)
       default:
         return visit(.other)
       }
-      // The type of the value so far stands between two components.
-      cursor = cursor.alignedUp(for: Int.self) + word
+      // The type of the value so far stands between two components. That of a Swift class begins with a zero, or with
+      // a pointer where there is Objective-C.
+      cursor = cursor.alignedUp(for: Int.self)
+      guard cursor < end else { return }
+      isOnObject = !(1...0x7FF).contains(cursor.load(as: UnsafePointer<UInt>.self).pointee)
+      cursor += word
     }
   }
 
@@ -94,7 +104,7 @@ enum RuntimeLayout {
   private static func passesTrial() -> Bool {
     func accessors(of keyPath: AnyKeyPath) -> [AccessorID] {
       var found: [AccessorID] = []
-      forEachComponent(of: keyPath) { if case .accessor(let id, _) = $0 { found.append(id) } }
+      forEachComponent(of: keyPath) { if case .accessor(let id, _, _) = $0 { found.append(id) } }
       return found
     }
     let both: [AccessorID] = accessors(of: \TrialBase.overridden?.inherited)

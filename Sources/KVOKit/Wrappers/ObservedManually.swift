@@ -37,8 +37,10 @@ public struct ObservedManually<Value>: InlineWrapper {
       }
       let hold = MutationHold()
       defer {
-        hold.end()
-        Scheduler.settleCurrent()
+        if !hold.endIfNothingWaits() {
+          hold.end()
+          Scheduler.settleCurrent()
+        }
       }
       yield &owner[keyPath: storage].value
     }

@@ -40,9 +40,10 @@ final class Accessor: @unchecked Sendable {
     validate: ((Root, Value) throws -> Value)?, store: @escaping (AnyObject, Any) -> Bool
   ) -> Accessor {
     let boxing: Boxing<Value> = Boxing()
+    let shape = KeyPathShape(keyPath)
     return Accessor(
       keyPath, writable: writable, validate: validate, boxing: boxing,
-      read: { boxing.box(unsafeDowncast($0, to: Root.self)[keyPath: keyPath]) }, store: store,
+      read: { boxing.box(shape.read(from: $0) { unsafeDowncast($0, to: Root.self)[keyPath: keyPath] }) }, store: store,
       subscribe: { object, request, didAttach, handler in
         unsafeDowncast(object, to: Root.self).subscribe(to: keyPath, request, didAttach: didAttach) { object, change in
           handler(object, change.map { .some(boxing.box($0)) })

@@ -12,6 +12,8 @@ static inline long take_tally(void) {
   return total;
 }
 
+void escape(void *object);
+
 typedef struct {
   long allocations;
   // Whole chunks, with the allocator's header and rounding.

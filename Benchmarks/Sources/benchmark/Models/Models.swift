@@ -11,6 +11,11 @@ final class Model: KeyValueObservable {
   var sum: Int { a + b }
 }
 
+/// The compiler cannot see every use of a public property, so it keeps a dynamic exclusivity check on each access.
+public final class PublicModel: KeyValueObservable {
+  @Observed public var a: Int = 0
+}
+
 class BaseModel: KeyValueObservable {
   @Observed var a: Int = 0
 }

@@ -23,6 +23,7 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
 
   let get: [Contestant?] = [
     contestant("KVOKit", third, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+    contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
     contestant("KVOKit, `ObservationTrackable`", nil, BridgedModel.init, \.a) { watch, model in
       watch.loop { _ in tally(model.a &+ 1) }
     },
@@ -34,6 +35,7 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     contestant("KVOKit, after the last observer left", tenth, formerlyObserved, \.a) { watch, model in
       watch.loop { model.a = $0 }
     },
+    contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in watch.loop { model.a = $0 } },
     contestant("KVOKit, unspecialised generic", nil, generic, \.a) { watch, model in
       watch.loop { model.setUnspecialised($0) }
     },

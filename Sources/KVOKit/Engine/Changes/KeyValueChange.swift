@@ -38,9 +38,9 @@ public struct KeyValueChange<Value> {
   /// Whether this notification reports the starting value, for the `.initial` option.
   @inlinable public var isInitial: Bool { phase == .initial }
 
-  @inlinable
+  @inlinable @inline(__always)
   package init(
-    _ kind: ChangeKind = .setting, phase: ChangePhase = .stored, old: Value?, new: Value?, ranges: [Range<Int>]? = nil
+    _ kind: ChangeKind = .setting, phase: ChangePhase = .stored, old: consuming Value?, new: consuming Value?, ranges: [Range<Int>]? = nil
   ) {
     self.kind = kind
     self.phase = phase
@@ -49,14 +49,22 @@ public struct KeyValueChange<Value> {
     self.ranges = ranges
   }
 
-  @inlinable
+  /// A setting with only the values that an observer asked for.
+  @inlinable @inline(__always)
+  init(_ phase: ChangePhase, old: Value?, new: Value?, for interest: Interest) {
+    self.init(phase: phase, old: interest.contains(.old) ? old : nil, new: interest.contains(.new) ? new : nil)
+  }
+
+  @inlinable @inline(__always)
   package func map<Other>(_ transform: (Value) -> Other?) -> KeyValueChange<Other> {
-    KeyValueChange<Other>(
-      kind, phase: phase, old: oldValue.flatMap(transform), new: newValue.flatMap(transform), ranges: ranges)
+    // Spelled out, because `flatMap` copies an `Any` twice more.
+    let old: Other? = if let oldValue { transform(oldValue) } else { nil }
+    let new: Other? = if let newValue { transform(newValue) } else { nil }
+    return KeyValueChange<Other>(kind, phase: phase, old: old, new: new, ranges: ranges)
   }
 
   /// This change with only the values that an observer asked for.
-  @inlinable
+  @inlinable @inline(__always)
   func trimmed(to interest: Interest) -> KeyValueChange {
     let wantsOld: Bool = interest.contains(.old) || (kind != .setting && interest.contains(.removedElements))
     return KeyValueChange(

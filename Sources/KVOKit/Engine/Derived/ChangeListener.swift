@@ -14,11 +14,11 @@ final class ListenerAdapter: Dependent, @unchecked Sendable {
     super.init(Request([], "", 0))
   }
 
-  override func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {
+  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler) {
     scheduler.unrecorded { listener.willChange() }
   }
 
-  override func didChange(through link: Link, edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {
+  override func didChange(through link: Link, _ notice: ChangeNotice, on scheduler: Scheduler) {
     // Told before the store, a listener on another thread could read the old value again and miss the new one.
     if link.property.isAtomic { listener.willChange() }
     listener.didChange()

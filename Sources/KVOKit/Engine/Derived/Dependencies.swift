@@ -59,20 +59,28 @@ struct Dependencies {
 
   /// Returns false if a property came up twice, as it can when another thread's read overwrites the recorder's stamp.
   private mutating func relink(from start: Int, to recorder: Recorder, for dependent: Dependent) -> Bool {
-    var known: [ObjectIdentifier: (link: Link, isInUse: Bool)] = Dictionary(minimumCapacity: links.count + 1)
-    for (position, link) in links.enumerated() { known[ObjectIdentifier(link.list)] = (link, position < start) }
-    links.removeLast(links.count - start)
+    let former: ContiguousArray<Link> = exchange(&links, with: [])
+    links.reserveCapacity(recorder.touches.count)
+    // Hashing costs more than searching the few links of a typical path.
+    var index: [ObjectIdentifier: Link]? = former.count + recorder.touches.count <= 16 ? nil : [:]
+    for (position, link) in former.enumerated() {
+      link.isInUse = position < start
+      if link.isInUse { links.append(link) }
+      index?[ObjectIdentifier(link.list)] = link
+    }
 
     for touch in recorder.touches[start...] {
-      let key = ObjectIdentifier(touch.source.observers)
-      let entry: (link: Link, isInUse: Bool)? = known[key]
-      if entry?.isInUse == true { continue }
-      let link: Link = entry?.link ?? Link(from: touch.source, to: dependent)
-      known[key] = (link, true)
+      let property: PropertyObservers = touch.source.observers
+      func search(_ links: ContiguousArray<Link>) -> Link? { links.first { $0.list === property } }
+      let known: Link? = index == nil ? search(former) ?? search(links) : index?[ObjectIdentifier(property)]
+      if known?.isInUse == true { continue }
+      let link: Link = known ?? Link(from: touch.source, to: dependent)
+      link.isInUse = true
       note(touch, in: link, from: recorder)
       links.append(link)
+      index?[ObjectIdentifier(property)] = link
     }
-    for entry in known.values where !entry.isInUse { entry.link.end() }
+    for link in former where !link.isInUse { link.end() }
     includeAtomic = links.contains { $0.property.isAtomic }
     return links.count == recorder.touches.count
   }

@@ -7,7 +7,8 @@
 /// Unchecked because atomic properties reach its state only through `lane`, and other properties are as thread-safe as
 /// plain ones, which makes it the user's part to keep their writes apart.
 final class DerivedObserver: Dependent, @unchecked Sendable {
-  private let root: Weak<AnyObject>
+  @exclusivity(unchecked) private weak var root: AnyObject?
+  private let rootAddress: ObjectIdentifier
   private let lane: Lane = Lane()
   @exclusivity(unchecked) private var values: Callback<PathStep>
   @exclusivity(unchecked) private var shape: KeyPathShape?
@@ -22,13 +23,13 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
   init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: @escaping (AnyObject, PathStep) -> Void) {
-    self.root = Weak(root)
+    (self.root, rootAddress) = (root, ObjectIdentifier(root))
     self.shape = shape
     self.values = Callback(values)
     super.init(request)
   }
 
-  override var isActive: Bool { !hasEnded && root.object != nil }
+  override var isActive: Bool { !hasEnded && root != nil }
 
   private var remembers: Bool { dependencies.includeAtomic && interest.contains(.old) }
 
@@ -56,8 +57,8 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     }
   }
 
-  override func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {
-    whileAlive(on: scheduler) { root in
+  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler) {
+    whileAlive(on: scheduler, owner: .passUnretained(owner)) { root in
       // Getters that write would otherwise wake themselves, or each other, for ever.
       if scheduler.isReading, isBeingRead || link.isWrittenByGetter { return }
       if dependencies.ends(in: link) {
@@ -93,9 +94,10 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     }
   }
 
-  override func didChange(through link: Link, edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {
+  override func didChange(through link: Link, _ notice: ChangeNotice, on scheduler: Scheduler) {
+    let (edit, isDropped): (AtomicEdit?, Bool) = (notice.edit, notice.isDropped)
     if !isDropped, edit == nil, lane.claim(for: scheduler) {
-      return lane.runClaimed(on: scheduler) { catchUp(isDropped: false, on: scheduler) }
+      return lane.runClaimed(on: scheduler) { catchUp(isDropped: false, owner: notice.owner, on: scheduler) }
     }
     lane.enqueue(on: scheduler) { [self] scheduler, isDroppedHere in
       if let edit, !isDropped, !isDroppedHere, forward(edit, through: link, on: scheduler) { return }
@@ -105,8 +107,8 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   }
 
   /// Sends whatever is pending. Several routes may lead here from one write; only the first finds anything to do.
-  private func catchUp(isDropped: Bool, on scheduler: Scheduler) {
-    whileAlive(on: scheduler) { root in
+  private func catchUp(isDropped: Bool, owner: Unmanaged<AnyObject>? = nil, on scheduler: Scheduler) {
+    whileAlive(on: scheduler, owner: owner) { root in
       let isOutOfDate: Bool = isStale || dependencies.haveMoved()
       if !edits.isEmpty {
         for edit in exchange(&edits, with: []) where !isDropped { send(edit, from: root) }
@@ -139,7 +141,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   // MARK: - Ending
 
   override func sourceDidClose() {
-    if root.object == nil { end() }
+    if root == nil { end() }
   }
 
   override func releaseHandler() {
@@ -179,9 +181,18 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     if !hasEnded { values(root, .sendEdit(edit)) }
   }
 
+  /// - Parameter owner: The object whose property is changing. If that is the root, it saves loading a weak reference.
   @inline(__always)
-  private func whileAlive(on scheduler: Scheduler, _ body: (AnyObject) -> Void) {
-    guard let root: AnyObject = root.object else { return end() }
-    callHandler(on: scheduler) { body(root) }
+  private func whileAlive(on scheduler: Scheduler, owner: Unmanaged<AnyObject>? = nil, _ body: (AnyObject) -> Void) {
+    callHandler(on: scheduler) {
+      // A linked object lived at the same time as the root, so it has the root's address only if it is the root.
+      if let owner, UInt(bitPattern: owner.toOpaque()) == UInt(bitPattern: rootAddress) {
+        owner._withUnsafeGuaranteedRef(body)
+      } else if let root: AnyObject = root {
+        body(root)
+      } else {
+        end()
+      }
+    }
   }
 }

@@ -2,12 +2,14 @@
 @usableFromInline
 final class Link: ListedSubscription, @unchecked Sendable {
   let dependent: Dependent
-  /// The version of the property that the dependent last read. Guarded, like the next, as the dependent's state is.
+  /// The version of the property that the dependent last read. Guarded, like the next two, as the dependent's state is.
   @exclusivity(unchecked) var version: UInt = 0
   /// Whether the dependent's own getters write to the property.
   @exclusivity(unchecked) var isWrittenByGetter: Bool = false
+  /// A mark for `Dependencies` while it relinks.
+  @exclusivity(unchecked) var isInUse: Bool = true
   /// Nothing else keeps a keyed source alive.
-  private var keyedSource: KeyedSource?
+  @exclusivity(unchecked) private var keyedSource: KeyedSource?
 
   var property: PropertyObservers { unsafeDowncast(list, to: PropertyObservers.self) }
 
@@ -32,15 +34,32 @@ final class Link: ListedSubscription, @unchecked Sendable {
   }
 }
 
+/// What a ``Dependent`` is told of a change that has been stored.
+@usableFromInline
+struct ChangeNotice {
+  /// Valid only during the call, and nil if it is not at hand.
+  @usableFromInline let owner: Unmanaged<AnyObject>?
+  @usableFromInline let edit: AtomicEdit?
+  /// Whether the change is part of a feedback loop, so that handlers must not hear of it.
+  @usableFromInline let isDropped: Bool
+
+  @inlinable
+  init(owner: AnyObject? = nil, edit: AtomicEdit? = nil, isDropped: Bool = false) {
+    self.owner = owner.map(Unmanaged.passUnretained)
+    self.edit = edit
+    self.isDropped = isDropped
+  }
+}
+
 /// A subscription that hears when properties change, but gets its values elsewhere.
 ///
 /// For a property that is not atomic the calls come in the order below. An atomic one sends only `didChange`.
 class Dependent: Subscription, @unchecked Sendable {
   func sendPrior(through link: Link, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {}
-  func willChange(through link: Link, _ opening: Source.Opening, on scheduler: Scheduler) {}
+  func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler) {}
   /// The change is stored, and was nothing but these steps. Must not run the user's code.
   func didEdit(through link: Link, steps: [ErasedChange], on scheduler: Scheduler) {}
-  func didChange(through link: Link, edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {}
+  func didChange(through link: Link, _ notice: ChangeNotice, on scheduler: Scheduler) {}
   func sourceDidClose() {}
   /// A computed property that touches these properties is being announced by hand.
   func adopt(_ source: KeyedSource, ifDependingOn properties: [PropertyObservers]) {}

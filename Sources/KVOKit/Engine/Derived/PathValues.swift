@@ -17,7 +17,7 @@ enum PathStep {
 /// derived change ten times slower. So the observer is not generic, and reaches `perform` through a specialised closure.
 @usableFromInline
 final class PathValues<Value> {
-  @usableFromInline let read: (AnyObject) -> Value
+  @usableFromInline let path: Path<Value>
   @usableFromInline let handler: (AnyObject, KeyValueChange<Value>) -> Void
   @usableFromInline let interest: Interest
   @usableFromInline @exclusivity(unchecked) var old: Value?
@@ -25,10 +25,10 @@ final class PathValues<Value> {
 
   @inlinable
   init(
-    _ value: Value?, _ interest: Interest, read: @escaping (AnyObject) -> Value,
+    _ value: Value?, of path: Path<Value>, _ interest: Interest,
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) {
-    self.read = read
+    self.path = path
     self.handler = handler
     self.interest = interest
     new = value
@@ -38,11 +38,11 @@ final class PathValues<Value> {
   func perform(_ step: PathStep, root: AnyObject) {
     switch step {
     case .readOld:
-      old = read(root)
+      old = path.value(from: root)
     case .readNew:
-      new = read(root)
+      new = path.value(from: root)
     case .send(let phase, let remembering):
-      handler(root, take(phase, remembering: remembering).trimmed(to: interest))
+      handler(root, take(phase, remembering: remembering))
     case .skip(let remembering):
       _ = take(.stored, remembering: remembering)
     case .sendEdit(let edit):
@@ -52,10 +52,10 @@ final class PathValues<Value> {
     }
   }
 
-  @inlinable
+  @inlinable @inline(__always)
   func take(_ phase: ChangePhase, remembering: Bool) -> KeyValueChange<Value> {
-    let change = KeyValueChange(phase: phase, old: old.take(), new: new.take())
-    if remembering { old = change.newValue ?? change.oldValue }
-    return change
+    let (before, after): (Value?, Value?) = (old.take(), new.take())
+    if remembering { old = after ?? before }
+    return KeyValueChange(phase, old: before, new: after, for: interest)
   }
 }

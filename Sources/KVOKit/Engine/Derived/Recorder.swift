@@ -82,7 +82,8 @@ package final class Recorder {
   }
 
   fileprivate func reset() {
-    touches.removeAll(keepingCapacity: true)
+    // Quicker than `removeAll` for the few touches that most paths have.
+    while touches.popLast() != nil {}
     if !written.isEmpty { written = [] }
     (readCount, ending, last) = (0, nil, nil)
     stamp &+= 1

@@ -29,7 +29,7 @@ package class Lane: @unchecked Sendable {
   /// The id of the scheduler that has claimed the lane, if any, plus `hasBacklog`.
   @usableFromInline let state: Atomic<UInt> = Atomic(0)
   /// Most lanes never need one.
-  private let lazyBacklog: AtomicLazyReference<Backlog> = AtomicLazyReference()
+  private let lazyBacklog: LazyReference<Backlog> = LazyReference()
 
   /// Changes only under the backlog's lock.
   private static var hasBacklog: UInt { 1 }

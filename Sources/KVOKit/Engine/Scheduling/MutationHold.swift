@@ -22,19 +22,20 @@ struct MutationHold {
     }
   }
 
-  /// The caller must `settle()` afterwards.
+  /// The usual end, which is small enough to inline. If it returns false, the caller must `end()` instead.
   @inlinable @inline(__always)
-  func end() {
-    guard task != 0 else { return }
-    if scheduler.toOpaque() == kvo_scheduler() {
-      scheduler._withUnsafeGuaranteedRef { $0.mutatingTask.store(0, ordering: .relaxed) }
-    } else {
-      endFromAnotherThread()
+  func endIfNothingWaits() -> Bool {
+    scheduler._withUnsafeGuaranteedRef { current in
+      guard task != 0, scheduler.toOpaque() == kvo_scheduler(), !current.isUnsettled else { return false }
+      current.mutatingTask.store(0, ordering: .relaxed)
+      return true
     }
   }
 
+  /// The caller must `settle()` afterwards.
   @usableFromInline
-  func endFromAnotherThread() {
-    _ = scheduler.takeUnretainedValue().mutatingTask.compareExchange(expected: task, desired: 0, ordering: .relaxed)
+  func end() {
+    guard task != 0 else { return }
+    scheduler._withUnsafeGuaranteedRef { _ = $0.mutatingTask.compareExchange(expected: task, desired: 0, ordering: .relaxed) }
   }
 }

@@ -72,12 +72,17 @@ final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable 
 
   @inlinable @inline(__always)
   static func end(_ mutation: Mutation?, _ hold: MutationHold, in owner: AnyObject) {
+    if mutation != nil || !hold.endIfNothingWaits() { endSlowly(mutation, hold, in: owner) }
+  }
+
+  @inlinable @inline(never)
+  static func endSlowly(_ mutation: Mutation?, _ hold: MutationHold, in owner: AnyObject) {
     hold.end()
     guard let mutation else { return Scheduler.settleCurrent() }
     mutation.property.endMutation(mutation.route, old: mutation.old, in: owner)
   }
 
-  @inlinable @inline(never)
+  @inlinable @inline(__always)
   func endMutation(_ route: Route, old: Value?, in owner: AnyObject) {
     guard route == .direct else { return finish(route, in: owner) }
     Scheduler.withCurrent { publishDirectly(old: old, new: field.address(in: owner).pointee, of: owner, on: $0) }

@@ -8,7 +8,7 @@ extension Source {
   final func deliver<Value>(_ write: Write<Value>, of owner: AnyObject, on scheduler: Scheduler) {
     forEachRecipient { subscription in
       if subscription.interest.contains(.link) {
-        notify(subscription, of: write.atomicEdit, isDropped: false, on: scheduler)
+        notify(subscription, ChangeNotice(owner: owner, edit: write.atomicEdit), on: scheduler)
       } else if write.audience.contains(subscription.id) {
         unsafeDowncast(subscription, to: DirectObserver<Value>.self).receive(write, from: owner, on: scheduler)
       }
@@ -22,27 +22,27 @@ extension Source {
     enqueue(on: scheduler) { [self, weak owner] scheduler, isDropped in
       if let owner, !isDropped { return deliver(write, of: owner, on: scheduler) }
       // Paths from other objects have taken old values and must still catch up.
-      notifyLinks(isDropped: isDropped, on: scheduler)
+      notifyLinks(ChangeNotice(isDropped: isDropped), on: scheduler)
     }
   }
 
   /// Only for whoever has claimed the lane.
   @usableFromInline
-  final func notifyLinks(isDropped: Bool, on scheduler: Scheduler) {
+  final func notifyLinks(_ notice: ChangeNotice, on scheduler: Scheduler) {
     forEachRecipient { subscription in
-      if subscription.interest.contains(.link) { notify(subscription, of: nil, isDropped: isDropped, on: scheduler) }
+      if subscription.interest.contains(.link) { notify(subscription, notice, on: scheduler) }
     }
   }
 
   @usableFromInline
-  final func notify(_ member: Subscription, of edit: AtomicEdit?, isDropped: Bool, on scheduler: Scheduler) {
+  final func notify(_ member: Subscription, _ notice: ChangeNotice, on scheduler: Scheduler) {
     let link: Link = unsafeDowncast(member, to: Link.self)
-    if !link.hasEnded { link.dependent.didChange(through: link, edit: edit, isDropped: isDropped, on: scheduler) }
+    if !link.hasEnded { link.dependent.didChange(through: link, notice, on: scheduler) }
   }
 
   @inlinable @inline(__always)
   final func forEachRecipient(_ body: (Subscription) -> Void) {
-    let revision: UInt = observers.revision.load(ordering: .sequentiallyConsistent)
+    let revision: UInt = observers.revision.load(ordering: .relaxed)
     if revision != recipients.revision { refreshRecipients(to: revision) }
     recipients.forEachMember(body)
   }

@@ -51,8 +51,8 @@ package class Source: Lane, @unchecked Sendable {
   /// See ``Recorder``.
   let stamp: Atomic<UInt64> = Atomic(0)
   /// Lazy because an atomic property has a source before any getter has told it its key path.
-  let identity: AtomicLazyReference<Identity> = AtomicLazyReference()
-  let listenerAdapter: AtomicLazyReference<ListenerAdapter> = AtomicLazyReference()
+  let identity: LazyReference<Identity> = LazyReference()
+  let listenerAdapter: LazyReference<ListenerAdapter> = LazyReference()
 
   @exclusivity(unchecked) private(set) var openChanges: Int = 0
   /// Whether the open change has grown beyond the edit that it began as.
@@ -83,7 +83,7 @@ package class Source: Lane, @unchecked Sendable {
   }
 
   final func isEnd(of path: KeyPathShape) -> Bool {
-    identity.load().map { !$0.isOverridden && path.ends(in: $0.shape) } ?? false
+    identity.unretained?._withUnsafeGuaranteedRef { !$0.isOverridden && path.ends(in: $0.shape) } ?? false
   }
 
   /// Called by a getter while reads are being watched.
@@ -134,7 +134,7 @@ package class Source: Lane, @unchecked Sendable {
     }
     guard observers.needs.contains(.links) else { return }
     scheduler.holdingChanges {
-      forEachLink { $0.dependent.willChange(through: $0, opening, on: scheduler) }
+      forEachLink { $0.dependent.willChange(through: $0, of: owner, opening, on: scheduler) }
     }
   }
 
@@ -157,7 +157,7 @@ package class Source: Lane, @unchecked Sendable {
       if exchange(&hasDirectAudience, with: false) {
         publishChange(of: owner, steps: steps, on: scheduler)
       } else {
-        publishToLinks(on: scheduler)
+        publishToLinks(of: owner, on: scheduler)
       }
     }
     scheduler.settle()
@@ -168,11 +168,11 @@ package class Source: Lane, @unchecked Sendable {
     closeChange(of: owner, on: scheduler)
   }
 
-  private func publishToLinks(on scheduler: Scheduler) {
+  private func publishToLinks(of owner: AnyObject?, on scheduler: Scheduler) {
     guard scheduler.canDeliver, claimAsOnlyWriter(for: scheduler) else {
-      return enqueue(on: scheduler) { [self] in notifyLinks(isDropped: $1, on: $0) }
+      return enqueue(on: scheduler) { [self] in notifyLinks(ChangeNotice(isDropped: $1), on: $0) }
     }
-    runClaimed(on: scheduler) { notifyLinks(isDropped: false, on: scheduler) }
+    runClaimed(on: scheduler) { notifyLinks(ChangeNotice(owner: owner), on: scheduler) }
   }
 
   @inline(__always)

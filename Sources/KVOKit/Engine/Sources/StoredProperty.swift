@@ -27,8 +27,9 @@ class StoredProperty<Value>: Source, @unchecked Sendable {
   ) {
     guard observer.id >= cohorts.last?.audience.upperBound ?? 0 else { return }
     let editPrior: KeyValueChange<Value>? = observer.interest.contains(.wholeValues) ? nil : edit?.map { $0 as? Value }
+    let prior: KeyValueChange<Value> = editPrior ?? KeyValueChange(phase: .prior, old: read(owner), new: nil)
     unsafeDowncast(observer, to: DirectObserver<Value>.self)
-      .send(editPrior ?? KeyValueChange(phase: .prior, old: read(owner), new: nil), from: owner, on: scheduler)
+      .send(prior.trimmed(to: observer.interest), from: owner, on: scheduler)
   }
 
   override func takeOldValue(from owner: AnyObject, _ opening: Opening) {

@@ -4,7 +4,7 @@
 /// observer. A noncopyable one can only be borrowed, and `Subscription.beginCall` is what keeps it alive meanwhile.
 @usableFromInline
 struct Callback<Argument>: ~Copyable {
-  @usableFromInline var closure: (AnyObject, Argument) -> Void
+  @usableFromInline var closure: ((AnyObject, Argument) -> Void)?
 
   @inlinable
   init(_ closure: @escaping (AnyObject, Argument) -> Void) {
@@ -13,10 +13,10 @@ struct Callback<Argument>: ~Copyable {
 
   @inlinable @inline(__always)
   borrowing func callAsFunction(_ object: AnyObject, _ argument: Argument) {
-    closure(object, argument)
+    closure?(object, argument)
   }
 
   mutating func release() {
-    closure = { _, _ in }
+    closure = nil
   }
 }

@@ -12,15 +12,15 @@ final class DirectObserver<Value>: ListedSubscription, @unchecked Sendable {
   @inlinable @inline(__always)
   func receive(_ write: Write<Value>, from owner: AnyObject, on scheduler: Scheduler) {
     if let steps: [KeyValueChange<Value>] = write.steps, !interest.contains(.wholeValues) {
-      for step in steps { send(step, from: owner, on: scheduler) }
+      for step in steps { send(step.trimmed(to: interest), from: owner, on: scheduler) }
     } else {
-      send(KeyValueChange(old: write.old, new: write.new), from: owner, on: scheduler)
+      send(KeyValueChange(.stored, old: write.old, new: write.new, for: interest), from: owner, on: scheduler)
     }
   }
 
   @inlinable @inline(__always)
   func send(_ change: KeyValueChange<Value>, from owner: AnyObject, on scheduler: Scheduler) {
-    callHandler(on: scheduler) { handler(owner, change.trimmed(to: interest)) }
+    callHandler(on: scheduler) { handler(owner, change) }
   }
 
   @usableFromInline

@@ -73,11 +73,13 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
     if own.contains(.directDelivery), subscription.id > newestDirectID.load(ordering: .relaxed) {
       newestDirectID.store(subscription.id, ordering: .relaxed)
     }
-    var combined: UInt8 = 0
-    for bit in 0..<8 {
-      if own.rawValue >> bit & 1 == 1 { counts[bit] += delta }
-      if counts[bit] > 0 { combined |= 1 << bit }
+    let bits: SIMD8<Int32> = SIMD8(1, 2, 4, 8, 16, 32, 64, 128)
+    counts.replace(with: counts &+ delta, where: bits & Int32(own.rawValue) .!= 0)
+    let combined = UInt8(truncatingIfNeeded: bits.replacing(with: 0, where: counts .== 0).wrappedSum())
+    if isAtomic {
+      rawNeeds.store(combined, ordering: .sequentiallyConsistent)
+    } else {
+      rawNeeds.store(combined, ordering: .relaxed)
     }
-    rawNeeds.store(combined, ordering: .sequentiallyConsistent)
   }
 }

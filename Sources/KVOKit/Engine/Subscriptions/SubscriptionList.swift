@@ -34,7 +34,7 @@ class SubscriptionList: @unchecked Sendable {
       if let last: Subscription = members.last, last.id > subscription.id { isSorted = false }
       members.append(subscription)
       liveCount += 1
-      revision.wrappingAdd(1, ordering: .sequentiallyConsistent)
+      advanceRevision()
       tally(subscription, by: 1)
       return false
     }
@@ -42,25 +42,33 @@ class SubscriptionList: @unchecked Sendable {
   }
 
   final func remove(_ subscription: Subscription) {
-    let former: ContiguousArray<Subscription>? = lock.withLock {
-      guard !isClosed else { return nil }
+    lock.withLock {
+      guard !isClosed else { return }
       liveCount -= 1
       tally(subscription, by: -1)
-      guard members.count > 2 * liveCount else { return nil }
-      revision.wrappingAdd(1, ordering: .relaxed)
-      return exchange(&members, with: liveCount == 0 ? [] : members.filter { !$0.hasEnded })
+      guard members.count > 2 * liveCount else { return }
+      advanceRevision()
+      // These may be released under the lock: whoever ends a subscription keeps it until its handler is gone.
+      if liveCount == 0, members.capacity <= 4 {
+        while members.popLast() != nil {}
+      } else {
+        members = members.filter { !$0.hasEnded }
+      }
     }
-    extendLifetime(former)
   }
 
   /// Tells every member, and any that is added later, that nothing more will come from this list.
   final func close() {
     let former: ContiguousArray<Subscription> = lock.withLock {
       (isClosed, liveCount) = (true, 0)
-      revision.wrappingAdd(1, ordering: .relaxed)
+      advanceRevision()
       return exchange(&members, with: [])
     }
     for subscription in former { subscription.listDidClose() }
+  }
+
+  private func advanceRevision() {
+    revision.store(revision.load(ordering: .relaxed) &+ 1, ordering: .relaxed)
   }
 
   /// Called under the lock as a member comes (+1) or goes (-1).
