@@ -17,7 +17,9 @@ final class BalanceView {
   func show(_ account: Account?) {
     kvo.unobserveAll()
     kvo.observe(account, keyPath: \.owner, options: [.initial, .new], action: BalanceView.showTitle)
-    kvo.observe(account, keyPath: \.balance, options: [.initial]) { view, account, _ in view.draw("\(account.balance) €") }
+    kvo.observe(account, keyPath: \.balance, options: [.initial]) { view, account, _ in
+      view.draw("\(account.balance) €")
+    }
   }
 
   private func showTitle(_ change: KeyValueChange<String>) {

@@ -22,7 +22,9 @@ struct Chart {
 
   var svg: String {
     let bottom: Double = top + rowHeight * Double(rows.count)
-    var parts: [String] = [text("Time for one operation, minimum. Further left is faster.", x: 12, y: 22, anchor: "start")]
+    var parts: [String] = [
+      text("Time for one operation, minimum. Further left is faster.", x: 12, y: 22, anchor: "start")
+    ]
 
     var legendX: Double = left
     for series in Self.series {

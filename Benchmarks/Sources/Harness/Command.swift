@@ -32,7 +32,9 @@ public func runBenchmarks(workloads: () -> [Workload], figures: () -> [Figure]) 
     let result: WorkloadResult = runner.run(workload)
     for (position, timing) in result.timings.enumerated() {
       let ratio: Double? = result.ratio(of: timing)
-      let target: String? = timing.contestant.target.map { "\(short($0.limit)) × \($0.baseline)\(verdict(ratio, $0.limit))" }
+      let target: String? = timing.contestant.target.map {
+        "\(short($0.limit)) × \($0.baseline)\(verdict(ratio, $0.limit))"
+      }
       printRow(
         position == 0 ? result.name : "", timing.contestant.name, short(timing.minimum), short(timing.median),
         ratio.map(short) ?? "", target ?? "")

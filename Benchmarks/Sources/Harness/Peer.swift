@@ -2,7 +2,8 @@ import Foundation
 
 /// A library in C or Objective-C, whose workloads are compiled as the benchmark starts and loaded into its process.
 public struct Peer {
-  private typealias Function = @convention(c) (_ iterations: Int, _ size: Int, _ nanoseconds: UnsafeMutablePointer<Double>) -> Int
+  private typealias Function =
+    @convention(c) (_ iterations: Int, _ size: Int, _ nanoseconds: UnsafeMutablePointer<Double>) -> Int
 
   private let name: String
   private let library: UnsafeMutableRawPointer
@@ -16,7 +17,8 @@ public struct Peer {
     let compiler = Process()
     compiler.executableURL = URL(filePath: "/bin/sh")
     compiler.arguments = [
-      "-c", #"mkdir "$1" && cd "$1" && gcc -std=gnu11 -O2 -shared -fPIC "$0" -o peer.so \#(flags)"#, source.path, folder.path,
+      "-c", #"mkdir "$1" && cd "$1" && gcc -std=gnu11 -O2 -shared -fPIC "$0" -o peer.so \#(flags)"#, source.path,
+      folder.path,
     ]
     compiler.standardError = FileHandle.nullDevice
     if (try? compiler.run()) != nil { compiler.waitUntilExit() }

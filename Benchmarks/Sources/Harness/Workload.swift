@@ -54,7 +54,9 @@ public struct Contestant {
   let prepare: () -> (Stopwatch) -> Void
 
   /// - Parameter prepare: Builds what all the samples share, and returns the closure that takes one.
-  public init(_ name: String, _ target: Target? = nil, iterations: Int? = nil, prepare: @escaping () -> (Stopwatch) -> Void) {
+  public init(
+    _ name: String, _ target: Target? = nil, iterations: Int? = nil, prepare: @escaping () -> (Stopwatch) -> Void
+  ) {
     (self.name, self.target, self.iterations, self.prepare) = (name, target, iterations, prepare)
   }
 

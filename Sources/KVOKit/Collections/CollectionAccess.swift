@@ -28,7 +28,9 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
     } else {
       // Only the user's setter knows where the collection is kept, so this is an assignment like any other.
       var collection: Value = value
-      for step in try scheduler.holdingChanges({ () throws(Failure) in try plan(collection) }) { collection.apply(step) }
+      for step in try scheduler.holdingChanges({ () throws(Failure) in try plan(collection) }) {
+        collection.apply(step)
+      }
       root[keyPath: keyPath] = collection
     }
   }

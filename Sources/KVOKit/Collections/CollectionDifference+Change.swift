@@ -56,9 +56,12 @@ extension CollectionDifference {
     while stepsLeft > 0 {
       let changes: Int = reach.count
       reach = (0...changes).map { removals in
-        var position: Int = Swift.max(removals < changes ? reach[removals] : 0, removals > 0 ? reach[removals - 1] + 1 : 0)
+        var position: Int = Swift.max(
+          removals < changes ? reach[removals] : 0, removals > 0 ? reach[removals - 1] + 1 : 0)
         let shift: Int = changes - 2 * removals
-        while stepsLeft > 0, position < old.count, position + shift < new.count, match(old[position], new[position + shift]) {
+        while stepsLeft > 0, position < old.count, position + shift < new.count,
+          match(old[position], new[position + shift])
+        {
           (position, stepsLeft) = (position + 1, stepsLeft - 1)
         }
         stepsLeft -= 1

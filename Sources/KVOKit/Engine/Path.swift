@@ -68,7 +68,8 @@ struct Attachment {
           return property.excludingWrites {
             let observer: Subscription = makeDirectObserver(property)
             property.observers.add(observer)
-            return Attachment(observer, turn: request.interest.contains(.initial) ? property.reserve(for: scheduler) : nil)
+            return Attachment(
+              observer, turn: request.interest.contains(.initial) ? property.reserve(for: scheduler) : nil)
           }
         }
         let observer = DerivedObserver(request, root: root, shape: shape, values: makePathValues())
@@ -76,7 +77,8 @@ struct Attachment {
       }
     }
     if !isObservable, !isQuiet {
-      Diagnostics.reportNotObservable(shape == nil ? "This expression" : "This path from \(type(of: root))", at: request.site)
+      Diagnostics.reportNotObservable(
+        shape == nil ? "This expression" : "This path from \(type(of: root))", at: request.site)
     }
   }
 

@@ -74,7 +74,8 @@ final class HubRegistry: Sendable {
     let address = Address(topic, sender: sender.map(ObjectIdentifier.init))
     let weakSender: Weak<AnyObject>? = sender.map(Weak.init)
     // While the sender lives, no other object can have its address.
-    let filtered: (Event) -> Bool = sender == nil ? handler : { [weak sender] in sender != nil && handler($0) }
+    weak let livingSender: AnyObject? = sender
+    let filtered: (Event) -> Bool = sender == nil ? handler : { livingSender != nil && handler($0) }
 
     let (subscription, isSweepDue): (Subscription, Bool) = state.withLock { state in
       let list: SubscriptionList = state.lists[address] ?? SubscriptionList()
@@ -101,7 +102,9 @@ final class HubRegistry: Sendable {
     return state.withLock { state in
       var found: ContiguousArray<Subscription> = []
       state.collect(at: address, sender: sender, into: &found)
-      if state.hasWildcards, case .notice = topic { state.collect(at: Address(.anyNotice), sender: sender, into: &found) }
+      if state.hasWildcards, case .notice = topic {
+        state.collect(at: Address(.anyNotice), sender: sender, into: &found)
+      }
       return found
     }
   }

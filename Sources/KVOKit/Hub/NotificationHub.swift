@@ -15,13 +15,16 @@ public final class NotificationHub: Sendable {
 
   /// Sends a message to the observers of its type.
   public func post<Message: HubMessage>(_ message: Message, from sender: AnyObject? = nil) {
-    Receiver<Message>.send(message, to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init)))
+    Receiver<Message>.send(
+      message,
+      to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init)))
   }
 
   /// Sends a notice to the receivers of its name, and to those of every name.
   public func post(name: String, from sender: AnyObject? = nil, userInfo: [String: any Sendable] = [:]) {
     Receiver<Notice>.send(
-      Notice(name: name, sender: sender, userInfo: userInfo), to: registry.recipients(of: .notice(name), from: sender.map(ObjectIdentifier.init)))
+      Notice(name: name, sender: sender, userInfo: userInfo),
+      to: registry.recipients(of: .notice(name), from: sender.map(ObjectIdentifier.init)))
   }
 
   // MARK: - Observing for as long as an object lives
@@ -43,8 +46,10 @@ public final class NotificationHub: Sendable {
     _ receiver: some NoticeReceiver, name: String?, from sender: AnyObject? = nil, fileID: String = #fileID,
     line: Int = #line
   ) {
+    // A `weak` capture is a variable, and would cost an exclusivity check for each call.
+    weak let weakReceiver = receiver
     registry.add(name.map { .notice($0) } ?? .anyNotice, owner: receiver, sender: sender, Request([], fileID, line)) {
-      [weak receiver] (notice: Notice) in receiver?.receive(notice) != nil
+      (notice: Notice) in weakReceiver?.receive(notice) != nil
     }
   }
 
@@ -75,11 +80,13 @@ public final class NotificationHub: Sendable {
   ///
   /// - Parameter queue: For a main thread that runs another event loop: a queue that schedules work in that loop.
   public func observeOnMainActor<Message: HubMessage>(
-    _ type: Message.Type, from sender: AnyObject? = nil, on queue: (any DeliveryQueue)? = nil, fileID: String = #fileID, line: Int = #line,
+    _ type: Message.Type, from sender: AnyObject? = nil, on queue: (any DeliveryQueue)? = nil, fileID: String = #fileID,
+    line: Int = #line,
     handler: @escaping @MainActor (Message) -> Void
   ) -> KeyValueObservation {
     observe(
-      type, from: sender, on: queue ?? MainActorQueue(), fileID: fileID, line: line, handler: MainActorQueue.adapt(handler))
+      type, from: sender, on: queue ?? MainActorQueue(), fileID: fileID, line: line,
+      handler: MainActorQueue.adapt(handler))
   }
 
   /// Every message from now on, in order. The sequence also ends when the hub dies.

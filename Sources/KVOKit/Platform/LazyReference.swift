@@ -18,7 +18,10 @@ struct LazyReference<Object: AnyObject>: ~Copyable {
   /// Returns the object that is stored afterwards.
   func storeIfNil(_ object: Object) -> Object {
     let reference: Unmanaged<Object> = .passRetained(object)
-    guard let earlier: Unmanaged<Object> = storage.compareExchange(expected: nil, desired: reference, ordering: .acquiringAndReleasing).original
+    guard
+      let earlier: Unmanaged<Object> = storage.compareExchange(
+        expected: nil, desired: reference, ordering: .acquiringAndReleasing
+      ).original
     else { return object }
     reference.release()
     return earlier.takeUnretainedValue()

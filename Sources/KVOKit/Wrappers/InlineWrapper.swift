@@ -6,14 +6,17 @@ protocol InlineWrapper<Value>: InspectableWrapper {
   var slot: Slot { get set }
   var value: Value { get set }
 
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>) -> Source
+  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+    -> Source
 }
 
 extension InlineWrapper {
   @usableFromInline var source: Source? { slot.source }
 
   @inlinable
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>) -> Source {
+  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+    -> Source
+  {
     StoredProperty { field.address(in: $0).pointee.value }
   }
 

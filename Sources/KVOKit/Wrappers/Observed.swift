@@ -30,30 +30,42 @@ public struct Observed<Value>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+      if _slowPath(Owner.isReadWatched) {
+        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+      }
       return owner[keyPath: storage].value
     }
 
     @inline(__always) set {
       guard let source: Unmanaged<Source> = owner[keyPath: storage].slot.unretained else {
-        return owner[keyPath: storage].value = newValue
+        owner[keyPath: storage].value = newValue
+        return
       }
       EditableProperty.store(newValue, through: source, in: owner)
     }
 
-    // The key paths fold here only if the accessor is transparent, has a single `yield`, and uses none in its `defer`.
+    // The key paths fold here only if the accessor is transparent and has a single `yield`.
     @_transparent _modify {
-      let mutation: EditableProperty<Value>.Mutation? = .init(through: owner[keyPath: storage].slot.unretained, in: owner)
+      let mutation: Mutation<Value> = Mutation(
+        through: owner[keyPath: storage].slot.unretained, in: .passUnretained(owner))
       let hold = MutationHold()
-      defer { EditableProperty.end(mutation, hold, in: owner) }
+      var isDone: Bool = false
+      // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.
+      defer {
+        if !isDone { mutation.end(hold) }
+      }
       yield &owner[keyPath: storage].value
+      isDone = hold.endIfNothingWaits() && mutation.source == nil
     }
   }
 
   @inlinable
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>) -> Source {
+  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+    -> Source
+  {
     let valueOffset: Int = MemoryLayout<Self>.size - MemoryLayout<Value>.size
-    return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) { owner in
+    return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) {
+      owner in
       leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath])
     }
   }

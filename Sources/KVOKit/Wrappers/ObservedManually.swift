@@ -27,7 +27,9 @@ public struct ObservedManually<Value>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+      if _slowPath(Owner.isReadWatched) {
+        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+      }
       return owner[keyPath: storage].value
     }
 

@@ -38,13 +38,16 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Wrapped? {
     get {
-      if _slowPath(Owner.isReadWatched) { noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+      if _slowPath(Owner.isReadWatched) {
+        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+      }
       return owner[keyPath: storage].value
     }
     set {
       check(newValue)
       guard let source: Source = owner[keyPath: storage].slot.source else {
-        return owner[keyPath: storage].value = newValue
+        owner[keyPath: storage].value = newValue
+        return
       }
       // Never the direct route, which would send a target that is in its `deinit` although nil is what gets stored.
       let route: Source.Route = source.prepareToStore(nil, in: owner)

@@ -46,7 +46,8 @@ final class Accessor: @unchecked Sendable {
       read: { boxing.box(shape.read(from: $0) { unsafeDowncast($0, to: Root.self)[keyPath: keyPath] }) }, store: store,
       subscribe: { object, request, didAttach, handler in
         unsafeDowncast(object, to: Root.self).subscribe(to: keyPath, request, didAttach: didAttach) { object, change in
-          handler(object, change.map { .some(boxing.box($0)) })
+          // Asked once, and not for each value, so that the usual change is built in place.
+          handler(object, boxing.unwrap == nil ? change.map { .some(.some($0)) } : change.map { .some(boxing.box($0)) })
         }
       })
   }

@@ -109,6 +109,20 @@ struct ReentrancyTests {
     observation.invalidate()
   }
 
+  @Test func aMutationThatThrowsNotifiesAndHoldsNothingBack() {
+    func fail(_ value: inout Int) throws {
+      value += 1
+      throw Failure()
+    }
+    let account = Account()
+    let transcript = Transcript(account, \.balance)
+    try? fail(&account.balance)
+    try? fail(&account.bonus)
+    try? fail(&account.progress)
+    account.balance = 5
+    #expect(transcript.take() == ["0→1", "1→5"])
+  }
+
   @Test func aMutationAcrossASuspensionHoldsBackNoOtherTask() async {
     func change(_ value: inout Int) async {
       await Task {

@@ -14,6 +14,7 @@ final class Model: KeyValueObservable {
 /// The compiler cannot see every use of a public property, so it keeps a dynamic exclusivity check on each access.
 public final class PublicModel: KeyValueObservable {
   @Observed public var a: Int = 0
+  public var plain: Int = 0
 }
 
 class BaseModel: KeyValueObservable {

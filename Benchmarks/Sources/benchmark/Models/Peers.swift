@@ -11,7 +11,8 @@ struct Peers {
   init() {
     let folder: URL = URL(filePath: #filePath).appending(path: "../../../../Peers").standardized
     gnustep = Peer(
-      "GNUstep", source: folder.appending(path: "gnustep.m"), flags: "$(gnustep-config --objc-flags) $(gnustep-config --base-libs)",
+      "GNUstep", source: folder.appending(path: "gnustep.m"),
+      flags: "$(gnustep-config --objc-flags) $(gnustep-config --base-libs)",
       needs: "gobjc libgnustep-base-dev")
     gobject = Peer(
       "GObject", source: folder.appending(path: "gobject.c"), flags: "$(pkg-config --cflags --libs gio-2.0)",

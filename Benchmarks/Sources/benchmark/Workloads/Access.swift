@@ -19,11 +19,18 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     return model
   }
   func generic() -> GenericModel<Int> { GenericModel(0) }
-  let (third, tenth): (Contestant.Target, Contestant.Target) = (.atMost(0.33, of: "Observation"), .atMost(0.1, of: "Observation"))
+  let (third, tenth): (Contestant.Target, Contestant.Target) = (
+    .atMost(0.33, of: "Observation"), .atMost(0.1, of: "Observation")
+  )
 
   let get: [Contestant?] = [
     contestant("KVOKit", third, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
-    contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+    contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in
+      watch.loop { _ in tally(model.a &+ 1) }
+    },
+    contestant("plain property, public class", nil, PublicModel.init, \.a) { watch, model in
+      watch.loop { _ in tally(model.plain &+ 1) }
+    },
     contestant("KVOKit, `ObservationTrackable`", nil, BridgedModel.init, \.a) { watch, model in
       watch.loop { _ in tally(model.a &+ 1) }
     },

@@ -41,7 +41,9 @@ private func observeEdits(of list: List) -> KeyValueObservation {
 
 private func proxyAppend(to size: Int, observe: (List) -> KeyValueObservation) -> (Stopwatch) -> Void {
   let list = List(numbers: size)
-  let (numbers, observation): (ArrayProxy<List, Int>, KeyValueObservation) = (list.mutableArrayValue(for: \.numbers), observe(list))
+  let (numbers, observation): (ArrayProxy<List, Int>, KeyValueObservation) = (
+    list.mutableArrayValue(for: \.numbers), observe(list)
+  )
   return { stopwatch in
     stopwatch.loop { numbers.append($0) }
     numbers.removeSubranges(RangeSet(size..<numbers.count))
@@ -62,7 +64,8 @@ private func plainAppend(to size: Int) -> (Stopwatch) -> Void {
 private func elementAppend(to size: Int) -> (Stopwatch) -> Void {
   let list = List(models: size)
   let models: ArrayProxy<List, BaseModel> = list.mutableArrayValue(for: \.models)
-  let observation: KeyValueObservation = list.observeElements(of: \.models, \.a, options: [.initial]) { _, _ in tally(1) }
+  let observation: KeyValueObservation = list.observeElements(of: \.models, \.a, options: [.initial]) { _, _ in tally(1)
+  }
   return { stopwatch in
     stopwatch.loop { _ in models.append(BaseModel()) }
     models.removeSubranges(RangeSet(size..<models.count))

@@ -7,7 +7,9 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
   let variants: [Contestant?] = [
     Contestant("KVOKit, on a subclass", .atMost(1.5, of: "floor")) { stopwatch in
       let model: SubclassModel = opaque(SubclassModel())
-      let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) { hear(old: $1.oldValue, new: $1.newValue) }
+      let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) {
+        hear(old: $1.oldValue, new: $1.newValue)
+      }
       stopwatch.loop { model.a = $0 }
       observation.invalidate()
     },
@@ -29,7 +31,9 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
     },
     Contestant("KVOKit, unspecialised generic") { stopwatch in
       let model: GenericModel<Int> = opaque(GenericModel(0))
-      let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) { hear(old: $1.oldValue, new: $1.newValue) }
+      let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) {
+        hear(old: $1.oldValue, new: $1.newValue)
+      }
       stopwatch.loop { model.setUnspecialised($0) }
       observation.invalidate()
     },
@@ -83,7 +87,9 @@ private func set(observers: Int, limit: Double, variants: [Contestant?] = [], _ 
 
 private func writeAtomically(_ write: (AtomicModel) -> Void) {
   let model: AtomicModel = opaque(AtomicModel())
-  let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) { hear(old: $1.oldValue, new: $1.newValue) }
+  let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) {
+    hear(old: $1.oldValue, new: $1.newValue)
+  }
   write(model)
   observation.invalidate()
 }

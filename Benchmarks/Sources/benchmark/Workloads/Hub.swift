@@ -41,10 +41,14 @@ func hubWorkloads(_ peers: Peers) -> [Workload] {
       notice("among 10,000 of other names", alone) { hub, listener, index in
         hub.addReceiver(listener, name: "other \(index)", from: listener)
       },
-      notice("among 10,000 of other senders", alone) { hub, listener, _ in hub.addReceiver(listener, name: "changed", from: listener) },
+      notice("among 10,000 of other senders", alone) { hub, listener, _ in
+        hub.addReceiver(listener, name: "changed", from: listener)
+      },
       Contestant("NotificationCenter") { stopwatch in
         let poster = Poster()
-        let token: any NSObjectProtocol = poster.center.addObserver(forName: Poster.name, object: poster, queue: nil) { _ in tally(1) }
+        let token: any NSObjectProtocol = poster.center.addObserver(forName: Poster.name, object: poster, queue: nil) {
+          _ in tally(1)
+        }
         stopwatch.loop { _ in poster.center.post(name: Poster.name, object: poster) }
         poster.center.removeObserver(token)
       },

@@ -10,7 +10,9 @@ func lifetimeWorkloads(_ peers: Peers) -> [Workload] {
       Contestant("KVOKit", .atMost(1, of: "GObject")) { stopwatch in
         let model: Model = opaque(Model())
         stopwatch.loop { _ in
-          let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) { hear(old: $1.oldValue, new: $1.newValue) }
+          let observation: KeyValueObservation = model.observe(\.a, options: [.old, .new]) {
+            hear(old: $1.oldValue, new: $1.newValue)
+          }
           tally(observation.isActive ? 1 : 0)
           observation.invalidate()
         }
@@ -18,7 +20,8 @@ func lifetimeWorkloads(_ peers: Peers) -> [Workload] {
       Contestant("NotificationCenter") { stopwatch in
         let model = Poster()
         stopwatch.loop { _ in
-          model.center.removeObserver(model.center.addObserver(forName: Poster.name, object: model, queue: nil) { _ in })
+          model.center.removeObserver(
+            model.center.addObserver(forName: Poster.name, object: model, queue: nil) { _ in })
           tally(1)
         }
       },
@@ -48,7 +51,8 @@ func lifetimeWorkloads(_ peers: Peers) -> [Workload] {
   return [subscribe, create] + cancel + [rounds]
 }
 
-private func cancelling(_ count: Int, _ makeOrder: @escaping (Int) -> [Int], _ target: Contestant.Target?) -> Contestant {
+private func cancelling(_ count: Int, _ makeOrder: @escaping (Int) -> [Int], _ target: Contestant.Target?) -> Contestant
+{
   Contestant("\(count.formatted()) observers", target, iterations: count) { stopwatch in
     let model = Model()
     let (observations, order): ([KeyValueObservation], [Int]) = (observe(model, times: count), makeOrder(count))

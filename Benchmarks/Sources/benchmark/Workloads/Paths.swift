@@ -49,7 +49,9 @@ func pathWorkloads(_ peers: Peers) -> [Workload] {
     [
       Contestant("KVOKit", .atMost(0.15, of: "Observation")) { stopwatch in
         let model: Model = opaque(Model())
-        let observation: KeyValueObservation = model.observe(\.sum, options: [.old, .new]) { hear(old: $1.oldValue, new: $1.newValue) }
+        let observation: KeyValueObservation = model.observe(\.sum, options: [.old, .new]) {
+          hear(old: $1.oldValue, new: $1.newValue)
+        }
         stopwatch.loop { model.b = $0 }
         observation.invalidate()
       },
@@ -70,7 +72,8 @@ func pathWorkloads(_ peers: Peers) -> [Workload] {
     }
   }
   // Linear is 10 and quadratic 100. The allowance is for the larger one outgrowing the processor's caches.
-  let reread = Workload("re-read a computed sum", [sum(over: 10_000, nil), sum(over: 100_000, .atMost(25, of: "10,000 objects"))])
+  let reread = Workload(
+    "re-read a computed sum", [sum(over: 10_000, nil), sum(over: 100_000, .atMost(25, of: "10,000 objects"))])
   return [leaf, middle, dependent, reread]
 }
 

@@ -37,7 +37,10 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
   ) -> Workload {
     Workload(
       name, checksum: checksum,
-      [Contestant("KVOKit", .atMost(limit, of: "GNUstep"), sample: sample), peers.gnustep?.contestant(symbol, size: size)])
+      [
+        Contestant("KVOKit", .atMost(limit, of: "GNUstep"), sample: sample),
+        peers.gnustep?.contestant(symbol, size: size),
+      ])
   }
   func lookup(_ name: String, _ target: Contestant.Target?, in object: FewKeys) -> Contestant {
     Contestant(name, target) { stopwatch in
@@ -45,14 +48,20 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
       stopwatch.loop { _ in tally(number { try object.value(forKey: key) }) }
     }
   }
-  let closure = Contestant("KVOKit", .atMost(5, of: "floor")) { stopwatch in
-    let model: Keyed = opaque(Keyed())
-    let observation: KeyValueObservation? = try? model.observe("a", options: [.old, .new]) { _, change in
-      hear(old: change.oldValue as? Int, new: change.newValue as? Int)
+  func closure(_ name: String, _ target: Contestant.Target?, _ handler: @escaping (Keyed, KeyValueChange<Any?>) -> Void)
+    -> Contestant
+  {
+    Contestant(name, target) { stopwatch in
+      let model: Keyed = opaque(Keyed())
+      let observation: KeyValueObservation? = try? model.observe("a", options: [.old, .new], changeHandler: handler)
+      stopwatch.loop { model.a = $0 }
+      observation?.invalidate()
     }
-    stopwatch.loop { model.a = $0 }
-    observation?.invalidate()
   }
+  let closures: [Contestant] = [
+    closure("KVOKit", .atMost(5, of: "floor")) { model, change in tally(change.kind == .setting ? model.a : 0) },
+    closure("KVOKit, casting both values to `Int`", nil) { hear(old: $1.oldValue as? Int, new: $1.newValue as? Int) },
+  ]
 
   return [
     againstGNUstep("`value(forKey:)`", "value_for_key", checksum: { $0 }) { stopwatch in
@@ -72,7 +81,8 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
       model.next?.next?.a = 1_000
       stopwatch.loop { _ in tally(number { try model.value(forKeyPath: "next.next.a") } - 999) }
     },
-    againstGNUstep("`@sum` over 10,000", "sum_operator", size: 10_000, checksum: { $0 * triangle(10_000) }) { stopwatch in
+    againstGNUstep("`@sum` over 10,000", "sum_operator", size: 10_000, checksum: { $0 * triangle(10_000) }) {
+      stopwatch in
       let models: [Keyed] = (1...10_000).map { _ in Keyed() }
       for (index, model) in models.enumerated() { model.a = index + 1 }
       stopwatch.loop { _ in tally(number { try models.value(forKeyPath: "@sum.a") }) }
@@ -83,7 +93,7 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
       stopwatch.loop { model.a = $0 }
       model.removeObserver(observer, forKeyPath: "a")
     },
-    Workload("set, observed by a string with a closure", [closure, floor(observers: 1)]),
+    Workload("set, observed by a string with a closure", closures + [floor(observers: 1)]),
     Workload(
       "lookup by name", checksum: { $0 },
       [lookup("10 keys", nil, in: FewKeys()), lookup("1,000 keys", .atMost(1.25, of: "10 keys"), in: ManyKeys())]),

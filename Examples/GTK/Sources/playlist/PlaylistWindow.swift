@@ -17,7 +17,8 @@ final class PlaylistWindow: Widget {
     )
     super.init(gtk_window_new())
     let toolbar = Stack(GTK_ORIENTATION_HORIZONTAL, [buttons.add, buttons.remove, buttons.sort, buttons.download])
-    gtk_window_set_child(pointer(), Stack(GTK_ORIENTATION_VERTICAL, margin: 12, [name, summary, tracks, toolbar, progress]).widget)
+    gtk_window_set_child(
+      pointer(), Stack(GTK_ORIENTATION_VERTICAL, margin: 12, [name, summary, tracks, toolbar, progress]).widget)
     gtk_window_set_title(pointer(), "Playlist")
     gtk_window_set_default_size(pointer(), 400, 320)
 

@@ -16,7 +16,9 @@ class Widget {
 
   /// For signals without arguments.
   func connect(_ signal: String, _ action: @escaping () -> Void) {
-    let callback: @convention(c) (gpointer, gpointer) -> Void = { Unmanaged<Closure>.fromOpaque($1).takeUnretainedValue().run() }
+    let callback: @convention(c) (gpointer, gpointer) -> Void = {
+      Unmanaged<Closure>.fromOpaque($1).takeUnretainedValue().run()
+    }
     g_signal_connect_data(
       widget, signal, unsafeBitCast(callback, to: GCallback.self), Unmanaged.passRetained(Closure(action)).toOpaque(),
       { pointer, _ in Unmanaged<Closure>.fromOpaque(pointer!).release() }, GConnectFlags(rawValue: 0))
@@ -94,7 +96,8 @@ final class ListBox: Widget {
   }
 
   func remove(at index: Int) {
-    gtk_list_box_remove(opaque, UnsafeMutablePointer(OpaquePointer(gtk_list_box_get_row_at_index(opaque, Int32(index)))))
+    gtk_list_box_remove(
+      opaque, UnsafeMutablePointer(OpaquePointer(gtk_list_box_get_row_at_index(opaque, Int32(index)))))
   }
 }
 
@@ -102,7 +105,9 @@ final class Stack: Widget {
   init(_ orientation: GtkOrientation, margin: Int32 = 0, _ children: [Widget]) {
     super.init(gtk_box_new(orientation, 8))
     for child in children { gtk_box_append(pointer(), child.widget) }
-    for setMargin in [gtk_widget_set_margin_top, gtk_widget_set_margin_bottom, gtk_widget_set_margin_start, gtk_widget_set_margin_end] {
+    for setMargin in [
+      gtk_widget_set_margin_top, gtk_widget_set_margin_bottom, gtk_widget_set_margin_start, gtk_widget_set_margin_end,
+    ] {
       setMargin(widget, margin)
     }
   }

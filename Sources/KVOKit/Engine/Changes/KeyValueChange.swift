@@ -40,7 +40,8 @@ public struct KeyValueChange<Value> {
 
   @inlinable @inline(__always)
   package init(
-    _ kind: ChangeKind = .setting, phase: ChangePhase = .stored, old: consuming Value?, new: consuming Value?, ranges: [Range<Int>]? = nil
+    _ kind: ChangeKind = .setting, phase: ChangePhase = .stored, old: consuming Value?, new: consuming Value?,
+    ranges: [Range<Int>]? = nil
   ) {
     self.kind = kind
     self.phase = phase

@@ -12,7 +12,8 @@ struct Write<Value> {
 
   @inlinable
   init(
-    audience: Range<Subscription.ID>, old: Value?, new: Value?, steps: [KeyValueChange<Value>]? = nil, atomicEdit: AtomicEdit? = nil
+    audience: Range<Subscription.ID>, old: Value?, new: Value?, steps: [KeyValueChange<Value>]? = nil,
+    atomicEdit: AtomicEdit? = nil
   ) {
     self.audience = audience
     self.old = old

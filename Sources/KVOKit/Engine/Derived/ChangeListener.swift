@@ -14,7 +14,8 @@ final class ListenerAdapter: Dependent, @unchecked Sendable {
     super.init(Request([], "", 0))
   }
 
-  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler) {
+  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler)
+  {
     scheduler.unrecorded { listener.willChange() }
   }
 

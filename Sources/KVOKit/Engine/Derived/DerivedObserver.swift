@@ -57,7 +57,8 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     }
   }
 
-  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler) {
+  override func willChange(through link: Link, of owner: AnyObject, _ opening: Source.Opening, on scheduler: Scheduler)
+  {
     whileAlive(on: scheduler, owner: .passUnretained(owner)) { root in
       // Getters that write would otherwise wake themselves, or each other, for ever.
       if scheduler.isReading, isBeingRead || link.isWrittenByGetter { return }

@@ -114,7 +114,9 @@ extension Scheduler {
 
   /// Reads a path, then lets `use` see what it touched. Writes by getters wait; the caller must `settle()`.
   @inline(__always)
-  func record<Value, Result>(_ read: () -> Value, keepingLast: Bool = false, then use: (Value, Recorder) -> Result) -> Result {
+  func record<Value, Result>(_ read: () -> Value, keepingLast: Bool = false, then use: (Value, Recorder) -> Result)
+    -> Result
+  {
     if reading.recordersInUse == reading.recorders.count { reading.recorders.append(.passRetained(Recorder())) }
     let unretained: Unmanaged<Recorder> = reading.recorders[reading.recordersInUse]
     reading.recordersInUse += 1

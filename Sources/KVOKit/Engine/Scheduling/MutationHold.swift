@@ -1,23 +1,22 @@
 import CKVOKit
-import Synchronization
 
 /// Makes changes wait while a property is mutated in place, when a handler that read it would trap on exclusivity.
 ///
 /// The mutation may be an `inout` argument of an `async` call. So the hold binds only its own task, not others that use
 /// the thread meanwhile, and it may end on another thread than it began on.
+///
+/// Around a mutation that makes no call, such as `+=`, the optimiser can see that nobody looks at the hold, and drops it.
 @usableFromInline
 struct MutationHold {
-  @usableFromInline let scheduler: Unmanaged<Scheduler>
-  /// The task that the hold binds, or zero if an outer hold does already.
-  @usableFromInline let task: UInt
+  /// Nil if an outer hold binds the task already.
+  @usableFromInline let scheduler: Unmanaged<Scheduler>?
 
   @inlinable @inline(__always)
   init() {
-    scheduler = Scheduler.unretainedCurrent
-    let current: UInt = kvo_current_task()
-    task = scheduler._withUnsafeGuaranteedRef { scheduler in
-      guard scheduler.mutatingTask.load(ordering: .relaxed) != current else { return 0 }
-      scheduler.mutatingTask.store(current, ordering: .relaxed)
+    let current: Unmanaged<Scheduler> = Scheduler.unretainedCurrent
+    scheduler = current._withUnsafeGuaranteedRef { scheduler in
+      if _slowPath(scheduler.mutatingTask != 0), scheduler.isMutating { return nil }
+      scheduler.mutatingTask = kvo_current_task()
       return current
     }
   }
@@ -25,17 +24,30 @@ struct MutationHold {
   /// The usual end, which is small enough to inline. If it returns false, the caller must `end()` instead.
   @inlinable @inline(__always)
   func endIfNothingWaits() -> Bool {
-    scheduler._withUnsafeGuaranteedRef { current in
-      guard task != 0, scheduler.toOpaque() == kvo_scheduler(), !current.isUnsettled else { return false }
-      current.mutatingTask.store(0, ordering: .relaxed)
-      return true
+    guard let scheduler, scheduler.toOpaque() == kvo_scheduler() else { return false }
+    return scheduler._withUnsafeGuaranteedRef { scheduler in
+      scheduler.mutatingTask = 0
+      return !scheduler.isUnsettled
     }
   }
 
   /// The caller must `settle()` afterwards.
   @usableFromInline
   func end() {
-    guard task != 0 else { return }
-    scheduler._withUnsafeGuaranteedRef { _ = $0.mutatingTask.compareExchange(expected: task, desired: 0, ordering: .relaxed) }
+    guard let scheduler: Scheduler = scheduler?.takeUnretainedValue() else { return }
+    if scheduler === Scheduler.current {
+      scheduler.mutatingTask = 0
+    } else {
+      scheduler.departedTasks.withLock { _ = $0.insert(kvo_current_task()) }
+    }
+  }
+}
+
+extension Scheduler {
+  /// Whether the current task is mutating a property in place. Forgets the hold of any other task.
+  @usableFromInline
+  var isMutating: Bool {
+    if departedTasks.replace(with: []).contains(mutatingTask) || mutatingTask != kvo_current_task() { mutatingTask = 0 }
+    return mutatingTask != 0
   }
 }

@@ -9,21 +9,6 @@ protocol EditableCollection {
 /// The source of an `@Observed` property, which writes to the property's storage itself.
 @usableFromInline
 final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable {
-  /// A mutation in place that has begun.
-  @usableFromInline
-  struct Mutation {
-    @usableFromInline let property: EditableProperty
-    @usableFromInline let route: Route
-    @usableFromInline let old: Value?
-
-    @inlinable @inline(__always)
-    init?(through source: Unmanaged<Source>?, in owner: AnyObject) {
-      guard let source else { return nil }
-      property = unsafeDowncast(source.takeUnretainedValue(), to: EditableProperty.self)
-      (route, old) = property.beginMutation(in: owner)
-    }
-  }
-
   @usableFromInline let field: Field<Value>
   /// The wrapper's reference to this source.
   @usableFromInline let slot: Field<Source?>
@@ -52,46 +37,19 @@ final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable 
         return true
       }
     }
-    if !isStored { unsafeDowncast(source.takeUnretainedValue(), to: EditableProperty.self).storeInChange(newValue, in: owner) }
+    if !isStored {
+      unsafeDowncast(source.takeUnretainedValue(), to: EditableProperty.self).storeInChange(newValue, in: owner)
+    }
   }
 
   @inlinable @inline(never)
   func storeInChange(_ newValue: Value, in owner: AnyObject) {
     let route: Route = withUnsafePointer(to: newValue) { prepareToStore($0, in: owner) }
     let old: Value = exchange(&field.address(in: owner).pointee, with: newValue)
-    finish(route, in: owner)
-    // Its `deinit` may use the property.
-    extendLifetime(old)
-  }
-
-  @inlinable @inline(never)
-  func beginMutation(in owner: AnyObject) -> (Route, old: Value?) {
-    guard Scheduler.withCurrent({ allowsDirectRoute(on: $0) }) else { return (prepareToStore(nil, in: owner), nil) }
-    return (.direct, observers.needs.contains(.old) ? field.address(in: owner).pointee : nil)
-  }
-
-  @inlinable @inline(__always)
-  static func end(_ mutation: Mutation?, _ hold: MutationHold, in owner: AnyObject) {
-    if mutation != nil || !hold.endIfNothingWaits() { endSlowly(mutation, hold, in: owner) }
-  }
-
-  @inlinable @inline(never)
-  static func endSlowly(_ mutation: Mutation?, _ hold: MutationHold, in owner: AnyObject) {
-    hold.end()
-    guard let mutation else { return Scheduler.settleCurrent() }
-    mutation.property.endMutation(mutation.route, old: mutation.old, in: owner)
-  }
-
-  @inlinable @inline(__always)
-  func endMutation(_ route: Route, old: Value?, in owner: AnyObject) {
-    guard route == .direct else { return finish(route, in: owner) }
-    Scheduler.withCurrent { publishDirectly(old: old, new: field.address(in: owner).pointee, of: owner, on: $0) }
-  }
-
-  @inlinable @inline(__always)
-  func finish(_ route: Route, in owner: AnyObject) {
     if route == .abandoned { slot.address(in: owner).pointee = nil }
     finishStoring(route, in: owner)
+    // Its `deinit` may use the property.
+    extendLifetime(old)
   }
 
   @inlinable @inline(__always)

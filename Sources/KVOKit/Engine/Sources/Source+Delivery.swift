@@ -68,7 +68,9 @@ struct Snapshot: ~Copyable {
   @inlinable @inline(__always)
   borrowing func forEachMember(_ body: (Subscription) -> Void) {
     members.withUnsafeBytes { bytes in
-      for member in bytes.assumingMemoryBound(to: Unmanaged<Subscription>.self) { member._withUnsafeGuaranteedRef(body) }
+      for member in bytes.assumingMemoryBound(to: Unmanaged<Subscription>.self) {
+        member._withUnsafeGuaranteedRef(body)
+      }
     }
   }
 }

@@ -43,7 +43,8 @@ final class StagedSteps<Value>: StagedEdit {
   @usableFromInline let apply: (inout Value, KeyValueChange<Value>) -> Void
 
   @inlinable
-  init(_ steps: [KeyValueChange<Value>], appliedTo storage: UnsafeMutablePointer<Value>) where Value: EditableCollection {
+  init(_ steps: [KeyValueChange<Value>], appliedTo storage: UnsafeMutablePointer<Value>)
+  where Value: EditableCollection {
     self.steps = steps
     self.storage = storage
     apply = { $0.apply($1) }
@@ -63,7 +64,9 @@ final class StagedSteps<Value>: StagedEdit {
 extension Source {
   /// Passes an open edit through the setter, which closes it unless the user's code wrote something else first.
   @usableFromInline
-  final func complete(_ edit: StagedEdit, of owner: AnyObject, on scheduler: Scheduler, by reassign: (AnyObject) -> Void) {
+  final func complete(
+    _ edit: StagedEdit, of owner: AnyObject, on scheduler: Scheduler, by reassign: (AnyObject) -> Void
+  ) {
     stagedEdit = edit
     let outerWatchers: ReadWatchers = .current
     ReadWatchers.current.insert(.stagedEdit)

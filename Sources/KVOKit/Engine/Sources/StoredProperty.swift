@@ -63,7 +63,9 @@ class StoredProperty<Value>: Source, @unchecked Sendable {
     }
     // All are queued before any handler runs, so that what a handler writes comes after each of them.
     for (position, (audience, old)) in exchange(&cohorts, with: []).enumerated() {
-      postpone(Write(audience: audience, old: old, new: new, steps: position == 0 ? typedSteps : nil), of: owner, on: scheduler)
+      postpone(
+        Write(audience: audience, old: old, new: new, steps: position == 0 ? typedSteps : nil), of: owner, on: scheduler
+      )
     }
   }
 }
