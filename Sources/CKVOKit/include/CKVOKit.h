@@ -31,9 +31,8 @@ void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *));
 
 // MARK: Tasks
 
-// Part of Swift's stable ABI. `withUnsafeCurrentTask` gives the same answer at several times the cost, and `pure`
-// lets the optimiser drop the call around a mutation as simple as `+=`.
-extern __attribute__((swiftcall, pure)) void *_Nullable swift_task_getCurrent(void);
+// Part of Swift's stable ABI. `withUnsafeCurrentTask` gives the same answer at several times the cost.
+extern __attribute__((swiftcall)) void *_Nullable swift_task_getCurrent(void);
 
 // Never zero. Differs between tasks, and is the same for all code that runs outside any task.
 static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_getCurrent() | 1; }

@@ -3,8 +3,8 @@ extension KeyValueObservable {
   ///
   /// The writer never waits for the queue. Changes that are still waiting when the observation is invalidated are dropped.
   ///
-  /// - Parameter coalescing: Whether the changes that are waiting merge into one, from the first old value to the last new
-  ///   one. Collection edits are then heard as settings. Without it, the waiting changes are not limited in number.
+  /// With `coalescing`, the changes that are waiting merge into one, from the first old value to the last new
+  /// one. Collection edits are then heard as settings. Without it, the waiting changes are not limited in number.
   public func observe<Value: Sendable>(
     _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: any DeliveryQueue,
     coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,
@@ -28,8 +28,8 @@ extension KeyValueObservable {
   ///
   /// The call is always asynchronous, even for a write on the main actor.
   ///
-  /// - Parameter queue: For a program whose main thread runs another event loop, such as GLib's, and so never runs
-  ///   main-actor tasks: a queue that schedules work in that loop. It must run the work on the main thread.
+  /// A main thread that runs another event loop, such as GLib's, never runs main-actor tasks. There, give a `queue`
+  /// that schedules work in that loop.
   public func observeOnMainActor<Value: Sendable>(
     _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: (any DeliveryQueue)? = nil,
     coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,

@@ -17,8 +17,7 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
 
   /// Creates a controller.
   ///
-  /// - Parameter retainObserved: Whether to keep each object alive until its last path is unobserved. The observer itself
-  ///   is never retained.
+  /// With `retainObserved`, it keeps each object alive until its last path is unobserved. It never retains the observer.
   public convenience init(observer: Observer?, retainObserved: Bool = true) {
     self.init(ControllerRegistry(observer: observer, retainObserved: retainObserved))
   }

@@ -31,7 +31,7 @@ public final class NotificationHub: Sendable {
 
   /// Calls `handler` with `observer` and each message, until the observer dies or is removed.
   ///
-  /// - Parameter sender: Nil for messages from anyone.
+  /// A nil sender matches all.
   public func addObserver<Observer: AnyObject & Sendable, Message: HubMessage>(
     _ observer: Observer, for type: Message.Type, from sender: AnyObject? = nil, fileID: String = #fileID,
     line: Int = #line, handler: @escaping @Sendable (Observer, Message) -> Void
@@ -78,7 +78,7 @@ public final class NotificationHub: Sendable {
 
   /// Calls `handler` with each message on the main actor, in order.
   ///
-  /// - Parameter queue: For a main thread that runs another event loop: a queue that schedules work in that loop.
+  /// If the main thread runs another event loop, give a `queue` that schedules work in that loop.
   public func observeOnMainActor<Message: HubMessage>(
     _ type: Message.Type, from sender: AnyObject? = nil, on queue: (any DeliveryQueue)? = nil, fileID: String = #fileID,
     line: Int = #line,

@@ -39,7 +39,7 @@ open class ObservableSubject<Message> {
 
   /// Adds an observer, unless it has been added already.
   ///
-  /// - Parameter retaining: Whether the subject keeps the observer alive.
+  /// The subject keeps the observer alive, unless `retaining` is false.
   public final func addObserver(
     _ observer: some SubjectObserver<Message>, retaining: Bool = true, fileID: String = #fileID, line: Int = #line
   ) {

@@ -63,8 +63,11 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
     closure("KVOKit, casting both values to `Int`", nil) { hear(old: $1.oldValue as? Int, new: $1.newValue as? Int) },
   ]
 
+  func once(_ iterations: Int) -> Int { iterations }
+  func sums(_ iterations: Int) -> Int { iterations * triangle(10_000) }
+
   return [
-    againstGNUstep("`value(forKey:)`", "value_for_key", checksum: { $0 }) { stopwatch in
+    againstGNUstep("`value(forKey:)`", "value_for_key", checksum: once) { stopwatch in
       let model: Keyed = opaque(Keyed())
       model.a = 1_000
       stopwatch.loop { _ in tally(number { try model.value(forKey: "a") } - 999) }
@@ -76,12 +79,12 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
         tally(model.a)
       }
     },
-    againstGNUstep("three-step string path", "value_for_key_path", checksum: { $0 }) { stopwatch in
+    againstGNUstep("three-step string path", "value_for_key_path", checksum: once) { stopwatch in
       let model = Keyed(length: 3)
       model.next?.next?.a = 1_000
       stopwatch.loop { _ in tally(number { try model.value(forKeyPath: "next.next.a") } - 999) }
     },
-    againstGNUstep("`@sum` over 10,000", "sum_operator", size: 10_000, checksum: { $0 * triangle(10_000) }) {
+    againstGNUstep("`@sum` over 10,000", "sum_operator", size: 10_000, checksum: sums) {
       stopwatch in
       let models: [Keyed] = (1...10_000).map { _ in Keyed() }
       for (index, model) in models.enumerated() { model.a = index + 1 }

@@ -4,8 +4,6 @@ import CKVOKit
 ///
 /// The mutation may be an `inout` argument of an `async` call. So the hold binds only its own task, not others that use
 /// the thread meanwhile, and it may end on another thread than it began on.
-///
-/// Around a mutation that makes no call, such as `+=`, the optimiser can see that nobody looks at the hold, and drops it.
 @usableFromInline
 struct MutationHold {
   /// Nil if an outer hold binds the task already.

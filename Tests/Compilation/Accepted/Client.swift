@@ -1,0 +1,71 @@
+import Dispatch
+import KVOKitClassic
+import KVOKitObservation
+
+// Compiled in the ordinary mode and with main-actor default isolation, and run in release from another package. Much of
+// KVOKit is inlined into its clients, so only such a build shows what the optimiser makes of it.
+
+class Box<Content>: KeyValueObservable {
+  @Observed var content: Content
+
+  init(_ content: Content) {
+    self.content = content
+  }
+}
+
+final class LabelledBox<Content>: Box<Content> {}
+
+final class Office: SharedObservable, @unchecked Sendable {
+  @ObservedAtomic private(set) var tickets: Int = 2
+
+  func sell() {
+    withLock(\.$tickets) { $0 -= 1 }
+  }
+}
+
+@MainActor
+final class Screen: ObservationTrackable, @MainActor KeyValueCoding {
+  @Observed var title: String = ""
+  @Observed var rows: [Int] = []
+  @Observed var inner: LabelledBox<Int>?
+  var heard: [String] = []
+  lazy var kvo: KVOController<Screen> = KVOController(observer: self)
+
+  static var keys: [KVCKey] { [KVCKey("title", \Screen.title)] }
+
+  func reload() {
+    heard.append("reload")
+  }
+}
+
+@MainActor
+func run() async throws -> [String] {
+  let screen = Screen()
+  let office = Office()
+  let box: LabelledBox<Int> = LabelledBox(1)
+  let observations: [KeyValueObservation] = [
+    box.observe(\.content, options: [.old, .new]) {
+      screen.heard.append("box \($1.oldValue ?? 0) \($1.newValue ?? 0)")
+    },
+    screen.observe(\.rows) { screen, change in screen.heard.append("\(change.kind)") },
+    screen.onChange(of: \.inner?.content) { _, new in screen.heard.append("inner \(new ?? 0)") },
+  ]
+  screen.kvo.observe(screen, keyPath: \.title, action: Screen.reload)
+
+  screen.inner = box
+  box.content += 1
+  screen.mutableArrayValue(for: \.rows).append(1)
+  try screen.setValue("Inbox", forKey: "title")
+
+  let counts: ObservationSequence<Int> = office.values(of: \.tickets)
+  DispatchQueue.global().async { office.sell() }
+  for await count in counts.prefix(2) { screen.heard.append("tickets \(count)") }
+  extendLifetime(observations)
+  return screen.heard
+}
+
+let heard: [String] = try await run()
+guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "reload", "tickets 2", "tickets 1"] else {
+  fatalError("The client heard \(heard)")
+}
+print("The client heard what it should.")
