@@ -45,6 +45,24 @@ struct ObservationBridgeTests {
     #expect(callbacks(reading: { model.tags }, whenWriting: { model.mutableSetValue(for: \.tags).insert(1) }) == 1)
   }
 
+  @Test func aCallbackMayWriteToTheCollectionThatIsAboutToBeEdited() {
+    let (count, callbacks): (Tally, Tally) = (Tally(), Tally())
+    model.items = [1, 2]
+    let observation = model.observeDifferences(of: \.items) { difference in
+      count.calls.add(difference.insertions.count - difference.removals.count, ordering: .relaxed)
+    }
+    _ = withObservationTracking {
+      model.items
+    } onChange: {
+      // Observation itself calls this again for the write inside it.
+      if callbacks.calls.add(1, ordering: .relaxed).oldValue == 0 { model.items = [] }
+    }
+    model.mutableArrayValue(for: \.items).append(3)
+    #expect(model.items == [3])
+    #expect(count.calls.load(ordering: .relaxed) == -1)
+    observation.invalidate()
+  }
+
   @Test func announcementsAreTrackedAndSilentWritesAreNot() {
     #expect(callbacks(reading: { model.manual }, whenWriting: { model.manual = 1 }) == 0)
     #expect(callbacks(reading: { model.manual }, whenWriting: { model.withChange(of: \.manual) {} }) == 1)

@@ -28,8 +28,8 @@ struct HubTests {
 
   @Test func messagesAreMatchedByTypeAndSender() {
     let owner = Listener()
-    hub.addObserver(owner, for: Sold.self, from: office) { heard.add("office \($1.seat)") }
-    let observation = hub.observe(Sold.self) { heard.add("any \($0.seat)") }
+    hub.addObserver(owner, for: Sold.self, from: office) { [heard] in heard.add("office \($1.seat)") }
+    let observation = hub.observe(Sold.self) { [heard] in heard.add("any \($0.seat)") }
     hub.post(Sold(seat: 1), from: office)
     hub.post(Sold(seat: 2), from: kiosk)
     hub.post(Sold(seat: 3))
@@ -66,7 +66,7 @@ struct HubTests {
       let (sender, observer) = (Counter(), Listener("dead", heard))
       hub.post(Sold(seat: 0), from: sender)
       hub.post(name: "sold")
-      hub.addObserver(owner, for: Sold.self, from: sender) { _, _ in heard.add("stale sender") }
+      hub.addObserver(owner, for: Sold.self, from: sender) { [heard] _, _ in heard.add("stale sender") }
       hub.addReceiver(observer, name: "sold")
     }
     #expect(heard.entries == [])
@@ -85,12 +85,12 @@ struct HubTests {
 
   @Test func aHandlerMayPostRegisterAndRemove() {
     let (added, removed, owner) = (Listener("added", heard), Listener("removed", heard), Listener())
-    hub.addObserver(owner, for: Sold.self) { [unowned hub] _, message in
+    hub.addObserver(owner, for: Sold.self) { [unowned hub, heard] _, message in
       hub.removeObserver(removed)
-      hub.addObserver(added, for: Sold.self) { heard.add("added \($1.seat)") }
+      hub.addObserver(added, for: Sold.self) { [heard] in heard.add("added \($1.seat)") }
       if message.seat == 1 { hub.post(Sold(seat: 2)) }
     }
-    hub.addObserver(removed, for: Sold.self) { _, _ in heard.add("removed") }
+    hub.addObserver(removed, for: Sold.self) { [heard] _, _ in heard.add("removed") }
     hub.post(Sold(seat: 1))
     #expect(heard.entries == ["added 2"])
     extendLifetime(owner)

@@ -80,7 +80,18 @@ extension EditableProperty where Value: EditableCollection {
       }
     }
 
+    let versionOnceOpen: UInt = observers.version.load(ordering: .relaxed) &+ 1
     openChange(of: owner, as: .edit, on: scheduler)
+    // Opening runs getters and Observation's callbacks, which may write to the collection as well.
+    if observers.version.load(ordering: .relaxed) != versionOnceOpen {
+      isMerged = true
+      do throws(Failure) {
+        steps = try planEdit(of: storage.pointee, on: scheduler, plan)
+      } catch {
+        finishStoring(.opened, in: owner)
+        throw error
+      }
+    }
     for step in steps { storage.pointee.apply(step) }
     complete(StagedSteps(steps, appliedTo: storage), of: owner, on: scheduler, by: reassign)
   }

@@ -42,35 +42,13 @@ extension Source {
 
   @inlinable @inline(__always)
   final func forEachRecipient(_ body: (Subscription) -> Void) {
-    let revision: UInt = observers.revision.load(ordering: .relaxed)
-    if revision != recipients.revision { refreshRecipients(to: revision) }
+    refreshRecipients()
     recipients.forEachMember(body)
   }
 
-  @usableFromInline
-  final func refreshRecipients(to revision: UInt) {
-    recipients = Snapshot(of: observers, at: revision)
-  }
-}
-
-/// The members of a list at one revision. Noncopyable, so that going through them retains neither them nor their array.
-@usableFromInline
-struct Snapshot: ~Copyable {
-  @usableFromInline var members: ContiguousArray<Subscription> = []
-  @usableFromInline var revision: UInt = 0
-
-  init() {}
-
-  init(of list: SubscriptionList, at revision: UInt) {
-    (members, self.revision) = (list.snapshot, revision)
-  }
-
   @inlinable @inline(__always)
-  borrowing func forEachMember(_ body: (Subscription) -> Void) {
-    members.withUnsafeBytes { bytes in
-      for member in bytes.assumingMemoryBound(to: Unmanaged<Subscription>.self) {
-        member._withUnsafeGuaranteedRef(body)
-      }
-    }
+  final func refreshRecipients() {
+    let revision: UInt = observers.revision.load(ordering: .relaxed)
+    if revision != recipients.revision { recipients = Snapshot(of: observers, at: revision) }
   }
 }

@@ -56,7 +56,7 @@ package class Source: Lane, @unchecked Sendable {
 
   @exclusivity(unchecked) private(set) var openChanges: Int = 0
   /// Whether the open change has grown beyond the edit that it began as.
-  @exclusivity(unchecked) var isMerged: Bool = false
+  @usableFromInline @exclusivity(unchecked) var isMerged: Bool = false
   @exclusivity(unchecked) private var isInBatch: Bool = false
   /// Whether the open change has direct observers. Without them it needs no values, and no generic code.
   @exclusivity(unchecked) private var hasDirectAudience: Bool = false
@@ -177,12 +177,10 @@ package class Source: Lane, @unchecked Sendable {
 
   @inline(__always)
   private func forEachLink(_ body: (Link) -> Void) {
-    func visit(_ member: Subscription) {
-      if member.interest.contains(.link) { body(unsafeDowncast(member, to: Link.self)) }
-    }
-    // No handler runs during `body`, so while the lane is idle the one writer may use its snapshot.
-    guard !isIdle else { return forEachRecipient(visit) }
-    for member in observers.snapshot { visit(member) }
+    // While the lane is idle, the one writer may use its snapshot. It keeps a copy, since `body` runs the user's getters.
+    if isIdle { refreshRecipients() }
+    let members: ContiguousArray<Subscription> = isIdle ? recipients.members : observers.snapshot
+    for member in members where member.interest.contains(.link) { body(unsafeDowncast(member, to: Link.self)) }
   }
 
   // MARK: - For sources with direct observers
