@@ -19,7 +19,7 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
   func edit<Failure>(_ plan: (Value) throws(Failure) -> [KeyValueChange<Value>]) throws(Failure) {
     let scheduler: Scheduler = .current
     defer { scheduler.settle() }
-    let end: (source: Source, owner: AnyObject)? = scheduler.property(atEndOf: shape) { _ = value }
+    let end: (source: Source, owner: AnyObject)? = scheduler.property(atEndOf: shape, from: root) { _ = value }
 
     if let end, end.source.kind == .editable {
       try unsafeDowncast(end.source, to: EditableProperty<Value>.self).edit(end.owner, on: scheduler, plan: plan)
@@ -38,7 +38,12 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
 
 extension Scheduler {
   @usableFromInline
-  func property(atEndOf path: KeyPathShape, read: () -> Void) -> (source: Source, owner: AnyObject)? {
-    record(read, keepingLast: true) { _, recorder in recorder.last.flatMap { $0.source.isEnd(of: path) ? $0 : nil } }
+  func property(atEndOf path: KeyPathShape, from root: AnyObject, read: () -> Void) -> (
+    source: Source, owner: AnyObject
+  )? {
+    record(read, keepingLast: true) { _, recorder in
+      guard let last = recorder.last, last.source.isEnd(of: path) else { return nil }
+      return peek { path.mayEnd(on: ObjectIdentifier(last.owner), from: root) } ? last : nil
+    }
   }
 }

@@ -13,12 +13,16 @@ package struct AnnouncedPath<Value> {
   package init(_ keyPath: AnyKeyPath, from root: AnyObject, at site: CallSite, read: @escaping () -> Value) {
     let path = KeyPathShape(keyPath)
     (self.path, self.site, self.read, owner) = (path, site, read, root)
-    Scheduler.current.record(read, keepingLast: true) { _, recorder in
-      if let last = recorder.last, !last.source.isKeyed,
-        let property: KeyPathShape = last.source.identity.load()?.shape,
-        path.ends(in: property) || path.passes(through: property)
+    let scheduler: Scheduler = .current
+    scheduler.record(read, keepingLast: true) { _, recorder in
+      // A protocol's requirement hides which property fulfils it. Notifying for the one that was read is better than
+      // losing the announcement.
+      if let last = recorder.last, let property: KeyPathShape = last.source.identity.load()?.shape,
+        path.endsInRequirement || (!last.source.isKeyed && (path.ends(in: property) || path.passes(through: property)))
       {
-        (source, owner, isExact) = (last.source, last.owner, last.source.isEnd(of: path))
+        (source, owner) = (last.source, last.owner)
+        isExact =
+          last.source.isEnd(of: path) && scheduler.peek { path.mayEnd(on: ObjectIdentifier(last.owner), from: root) }
       } else {
         source = recorder.terminal(of: path) ?? KeyedSource.existing(for: path, of: root)
         touched = recorder.touches.map(\.source.observers)

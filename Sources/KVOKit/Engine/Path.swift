@@ -13,8 +13,8 @@ package struct Path<Value> {
 
   @inlinable @inline(__always)
   func value(from root: AnyObject) -> Value {
-    guard let shape else { return read(root) }
-    return shape.read(from: root, else: read)
+    guard let getters: GetterChain = shape?.getters else { return read(root) }
+    return getters.read(from: root)
   }
 
   /// Starts a subscription: the one way into the engine for every form of observing.
@@ -64,7 +64,7 @@ struct Attachment {
     self = Scheduler.withCurrent { scheduler in
       scheduler.record(read) { _, recorder in
         isObservable = !recorder.touches.isEmpty
-        if let property: Source = recorder.onlyProperty(of: shape) {
+        if let property: Source = recorder.onlyProperty(of: shape, from: root) {
           return property.excludingWrites {
             let observer: Subscription = makeDirectObserver(property)
             property.observers.add(observer)

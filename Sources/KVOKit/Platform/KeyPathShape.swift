@@ -6,34 +6,51 @@ package struct KeyPathShape {
   private(set) var lastAccessor: RuntimeLayout.AccessorID?
   /// Whether the path has no links before its end.
   private(set) var isSingleStep: Bool = true
+  private(set) var endsInRequirement: Bool = false
   private var hasArguments: Bool = false
-  /// Whether every step is a getter without arguments on an object, or an optional chain between two such.
-  @usableFromInline private(set) var isChainOfGetters: Bool = false
+  @usableFromInline private(set) var getters: GetterChain?
 
   @usableFromInline
   package init(_ keyPath: AnyKeyPath) {
     self.keyPath = keyPath
     guard RuntimeLayout.isUnderstood else { return }
     var steps: Int = 0
-    var hasOnlyGetters: Bool = true
+    var chain = GetterChain()
+    var isChain: Bool = true
     RuntimeLayout.forEachComponent(of: keyPath) { component in
       steps += 1
+      isChain = isChain && chain.append(component)
+      if case .optionalWrap = component { return }
+      (lastAccessor, endsInRequirement) = (nil, false)
       switch component {
-      case .accessor(let id, let getter, let isOnObject):
-        (lastAccessor, hasArguments) = (id, getter == nil)
-        if getter == nil || !isOnObject { hasOnlyGetters = false }
-      case .optionalChain: lastAccessor = nil
-      case .optionalWrap: break
-      case .other: (lastAccessor, hasOnlyGetters) = (nil, false)
+      case .accessor(let id, let getter, _): (lastAccessor, hasArguments) = (id, getter == nil)
+      case .requirement: endsInRequirement = true
+      default: break
       }
     }
     isSingleStep = steps == 1
-    isChainOfGetters = hasOnlyGetters && lastAccessor != nil
+    if isChain, lastAccessor != nil { getters = chain }
+  }
+
+  /// The value of the path. `root` and `Value` must be of the key path's own types.
+  ///
+  /// - Parameter fallback: Reads the path through the standard library.
+  @inlinable @inline(__always)
+  package func read<Value>(from root: AnyObject, else fallback: (AnyObject) -> Value) -> Value {
+    guard let getters else { return fallback(root) }
+    return getters.read(from: root)
   }
 
   /// Whether the value of this path is the value of `property`, rather than something computed from it.
   func ends(in property: KeyPathShape) -> Bool {
     lastAccessor == nil ? keyPath == property.keyPath : lastAccessor == property.lastAccessor
+  }
+
+  /// False if the last step is known to be taken on another object. An overriding getter may read the same property of
+  /// an object that it wraps, and the path is then only computed from that. This may call the getters of the links.
+  func mayEnd(on owner: ObjectIdentifier, from root: AnyObject) -> Bool {
+    if isSingleStep { return owner == ObjectIdentifier(root) }
+    return getters.map { $0.lastObject(from: root).map(ObjectIdentifier.init) == owner } ?? true
   }
 
   func passes(through property: KeyPathShape) -> Bool {

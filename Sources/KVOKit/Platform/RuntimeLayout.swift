@@ -12,6 +12,8 @@ enum RuntimeLayout {
   enum Component {
     /// The getter is nil if it takes arguments, as a subscript's or a generic class's may.
     case accessor(AccessorID, getter: UnsafeRawPointer?, isOnObject: Bool)
+    /// A requirement of a protocol, which does not say what fulfils it.
+    case requirement
     case optionalChain
     /// The implicit last step of an optional chain.
     case optionalWrap
@@ -56,7 +58,7 @@ enum RuntimeLayout {
         if let identifier, !isIdentifiedByOffset {
           visit(.accessor(AccessorID(address: identifier), getter: hasArguments ? nil : getter, isOnObject: isOnObject))
         } else {
-          visit(.other)
+          visit(payload & 0x10_0000 != 0 ? .requirement : .other)
         }
       case 4:
         visit(payload == 0 ? .optionalChain : payload == 1 ? .optionalWrap : .other)

@@ -33,16 +33,22 @@ public struct ObservedManually<Value>: InlineWrapper {
       return owner[keyPath: storage].value
     }
 
-    @_transparent _modify {
+    @inline(__always) set {
       if owner[keyPath: storage].slot.source?.prepareToStoreSilently(in: owner) == true {
         owner[keyPath: storage].slot.source = nil
       }
+      owner[keyPath: storage].value = newValue
+    }
+
+    @_transparent _modify {
+      let source: Source? = owner[keyPath: storage].slot.source
+      if source?.prepareToStoreSilently(in: owner) == true { owner[keyPath: storage].slot.source = nil }
+      source?.setSilentMutation(isUnderWay: true)
       let hold = MutationHold()
       defer {
-        if !hold.endIfNothingWaits() {
-          hold.end()
-          Scheduler.settleCurrent()
-        }
+        hold.end()
+        source?.setSilentMutation(isUnderWay: false)
+        Scheduler.settleCurrent()
       }
       yield &owner[keyPath: storage].value
     }

@@ -85,6 +85,32 @@ struct AnnouncingTests {
     #expect(account.observationInfo.description.contains("change left open at App/Sync.swift:12"))
   }
 
+  @Test(arguments: [false, true])
+  func aBracketLeftOpenHoldsBackNoPathThatHasMovedOn(formerDies: Bool) {
+    let account = Account()
+    var former: Person? = Person("Ada")
+    account.owner = former
+    let transcript = Transcript(account, \.owner?.name)
+    former?.willChangeValue(for: \.name)
+    if formerDies { former = nil }
+    account.owner = Person("Bob")
+    account.owner?.name = "Cy"
+    #expect(transcript.take() == ["Ada→Bob", "Bob→Cy"])
+    extendLifetime(former)
+  }
+
+  @Test func aManualPropertyCanBeSwappedWithAnObservedOne() {
+    let account = Account()
+    (account.progress, account.balance) = (1, 2)
+    var heard: [[Int]] = []
+    let observation = trackChanges(of: { account.progress * 10 + account.balance }, { heard.append([$0, $1]) })
+    swap(&account.progress, &account.balance)
+    account.progress += 1
+    account.balance = 0
+    #expect(heard == [[12, 21], [31, 30]])
+    observation.invalidate()
+  }
+
   @Test func bracketsBalanceWhileNobodyObserves() {
     let (account, thermometer) = (Account(), Thermometer())
     let diagnostics: [Diagnostic] = Diagnostics.capture {

@@ -82,6 +82,27 @@ struct ClassKindTests {
     #expect(transcript.take() == ["0→0", "0→7"])
   }
 
+  @Test func anOverrideThatForwardsToAnotherInstanceIsHonoured() {
+    class List: KeyValueObservable {
+      @Observed var items: [Int] = []
+      @Observed var next: List?
+    }
+    final class Positives: List {
+      let inner: List = List()
+      override var items: [Int] {
+        get { inner.items.filter { $0 > 0 } }
+        set { inner.items = [-1] + newValue }
+      }
+    }
+    let (parent, list) = (List(), Positives())
+    (parent.next, list.items) = (list, [5])
+    let transcripts = [Transcript(list as List, \.items), Transcript(parent, \.next?.items)]
+    list.inner.mutableArrayValue(for: \.items).append(6)
+    (list as List).mutableArrayValue(for: \.items).remove(at: 0)
+    let expected: [String] = ["[5]→[5, 6]", "[5, 6]→[6]"]
+    #expect(transcripts.map { $0.take() } == [expected, expected])
+  }
+
   @Test func genericClassesAreObservable() {
     func observe<Content>(_ box: LabelledBox<Content>) -> Transcript { Transcript(box, \.content) }
     let box: LabelledBox<String> = LabelledBox("a")

@@ -18,6 +18,7 @@ private final class Holder<Value>: KeyValueObservable {
 private final class Sampler: Valued {
   @Observed var number: Int = 0
   @Observed var next: Sampler?
+  @Observed var twice: Sampler??
   @Observed var any: (any Valued)?
   @Observed var wide: SIMD2<Double> = .zero
   @Observed var url: URL?
@@ -53,6 +54,24 @@ struct KeyPathKindTests {
       #expect(paths.map { last[$0] } == paths.map { show(root[keyPath: $0]) })
     }
     observation.invalidate()
+  }
+
+  @Test func optionalsInsideOptionalsAreReadRightly() {
+    let root = Sampler()
+    let appended: KeyPath<Sampler, URL?> = (\Sampler.next?.me).appending(path: \Sampler?.?.url)
+    let transcripts: [Transcript] = [Transcript(root, \.twice??.number), Transcript(root, appended)]
+    root.twice = .some(nil)
+    root.twice = Sampler()
+    root.next = Sampler()
+    #expect(transcripts.map { $0.take() } == [["nil→nil", "nil→0"], ["nil→nil"]])
+  }
+
+  @Test func aChangeAnnouncedThroughAProtocolReachesEveryObserver() {
+    func announce(_ object: some Valued) { object.withChange(of: \.number) {} }
+    let sampler = Sampler()
+    let transcript = Transcript(sampler, \.number)
+    announce(sampler)
+    #expect(transcript.take() == ["0→0"])
   }
 
   @Test func aPathFromAProtocolIsObservable() {

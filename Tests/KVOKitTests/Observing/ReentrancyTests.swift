@@ -109,6 +109,25 @@ struct ReentrancyTests {
     observation.invalidate()
   }
 
+  @Test(arguments: 28...34)
+  func aPriorHandlerMayEndItselfAndCauseAnotherWriteAtAnyDepth(depth: Int) {
+    let (account, people): (Account, [Person]) = (Account(), (0..<depth).map { _ in Person() })
+    var observations: [KeyValueObservation] = people.indices.map { index in
+      people[index].observe(\.age) { _, _ in
+        if index + 1 < depth { people[index + 1].age = 1 } else { account.balance += 1 }
+      }
+    }
+    observations.append(account.observe(\.bonus) { account, _ in account.balance = 10 })
+    observations.append(
+      account.observe(\.balance, options: [.prior]) { account, _ in
+        observations.removeLast().invalidate()
+        account.bonus = 1
+      })
+    people[0].age = 1
+    #expect(account.bonus == 1 && account.balance >= 10)
+    observations = []
+  }
+
   @Test func aMutationThatThrowsNotifiesAndHoldsNothingBack() {
     func fail(_ value: inout Int) throws {
       value += 1

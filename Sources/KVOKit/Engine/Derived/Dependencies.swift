@@ -4,6 +4,10 @@ struct Dependencies {
   /// The property that the path ends in, whose edits are the path's edits.
   private var terminal: ObjectIdentifier?
   private(set) var includeAtomic: Bool = false
+  /// Whether there is a link that reading the path again would lose.
+  private(set) var includeTemporary: Bool = false
+  /// Whether the links alone say all that the last read found.
+  private var isPlain: Bool = false
 
   func ends(in link: Link) -> Bool {
     terminal == ObjectIdentifier(link.list)
@@ -23,7 +27,8 @@ struct Dependencies {
 
   /// Returns whether any link is new.
   mutating func update(from recorder: Recorder, path: KeyPathShape?, for dependent: Dependent) -> Bool {
-    terminal = nil
+    if isUnaffected(by: recorder) { return false }
+    (terminal, isPlain, includeTemporary) = (nil, false, false)
     // A getter that answered from a cache touched nothing, but still depends on what filled the cache.
     guard !recorder.touches.isEmpty else {
       for link in links { link.version = link.property.version.load(ordering: .sequentiallyConsistent) }
@@ -43,12 +48,23 @@ struct Dependencies {
     if !hasRepeats, let path: KeyPathShape = recorder.ending ?? path, let source: Source = recorder.terminal(of: path) {
       terminal = ObjectIdentifier(source.observers)
     }
+    isPlain = !includeAtomic && recorder.isPlain
     return !isStable
+  }
+
+  /// The usual case, in which the same properties were read and nothing else about them has to be noted.
+  private func isUnaffected(by recorder: Recorder) -> Bool {
+    guard isPlain, recorder.isPlain, links.count == recorder.touches.count else { return false }
+    for position in links.indices where ObjectIdentifier(links[position].list) != recorder.touches[position].property {
+      return false
+    }
+    return true
   }
 
   /// Adds a link that lasts until the path is next read.
   mutating func addTemporary(_ link: Link, isTerminal: Bool) {
     links.append(link)
+    (isPlain, includeTemporary) = (false, true)
     if isTerminal { terminal = ObjectIdentifier(link.list) }
   }
 

@@ -49,7 +49,9 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     whileAlive(on: scheduler) { root in
       guard !isStale, edits.isEmpty, lane.claim(for: scheduler) else { return }
       lane.runClaimed(on: scheduler) {
-        if let edit, hearsEdits(through: link) { return send(ErasedChange(edit), from: root) }
+        if let edit, hearsEdits(through: link, from: root, on: scheduler) {
+          return send(ErasedChange(edit), from: root)
+        }
         readOldValue(from: root, on: scheduler)
         hasOldValue = remembers
         values(root, .send(.prior, remembering: remembers))
@@ -63,13 +65,22 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
       // Getters that write would otherwise wake themselves, or each other, for ever.
       if scheduler.isReading, isBeingRead || link.isWrittenByGetter { return }
       if dependencies.ends(in: link) {
-        if opening != .nested { awaitsEdit = !isStale && hearsEdits(through: link) }
+        if opening != .nested {
+          awaitsEdit = opening != .write && !isStale && hearsEdits(through: link, from: root, on: scheduler)
+        }
       } else if awaitsEdit, shape?.isSingleStep != true {
         // With a single step there are no links, and this could only be the state behind an announced property.
         awaitsEdit = false
       }
       isStale = true
       if !(awaitsEdit && opening == .edit) { readOldValue(from: root, on: scheduler) }
+    }
+  }
+
+  override func keepOldValue(_ isNeeded: Bool, on scheduler: Scheduler) {
+    whileAlive(on: scheduler) { root in
+      guard !isStale, !isBeingRead else { return }
+      if isNeeded { readOldValue(from: root, on: scheduler) } else { finishChange(isDropped: true, from: root) }
     }
   }
 
@@ -114,13 +125,16 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
       if !edits.isEmpty {
         for edit in exchange(&edits, with: []) where !isDropped { send(edit, from: root) }
       }
-      guard isOutOfDate, !dependencies.areChanging else { return }
+      guard isOutOfDate else { return }
+      // While another change is open, the path is read only to see whether it still passes through that property.
+      let wasChanging: Bool = dependencies.areChanging
+      if wasChanging, awaitsEdit || dependencies.includeTemporary { return }
 
-      (isStale, awaitsEdit, isBeingRead) = (false, false, true)
+      isBeingRead = true
       func readPath() { values(root, .readNew) }
       scheduler.record(readPath) { _, recorder in relink(to: recorder, on: scheduler) }
-      isBeingRead = false
-      finishChange(isDropped: isDropped, from: root)
+      (isStale, awaitsEdit, isBeingRead) = (wasChanging && dependencies.areChanging, false, false)
+      if isStale { values(root, .forgetNew) } else { finishChange(isDropped: isDropped, from: root) }
       scheduler.settle()
     }
   }
@@ -129,7 +143,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   private func forward(_ edit: AtomicEdit, through link: Link, on scheduler: Scheduler) -> Bool {
     var isForwarded: Bool = false
     whileAlive(on: scheduler) { root in
-      guard hearsEdits(through: link), link.version &+ 1 == edit.version, !isStale,
+      guard hearsEdits(through: link, from: root, on: scheduler), link.version &+ 1 == edit.version, !isStale,
         !dependencies.haveMoved(ignoring: link), edit.result.change.newValue != nil || !remembers
       else { return }
       (link.version, isForwarded) = (edit.version, true)
@@ -160,8 +174,10 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     }
   }
 
-  private func hearsEdits(through link: Link) -> Bool {
-    dependencies.ends(in: link) && !interest.contains(.wholeValues)
+  private func hearsEdits(through link: Link, from root: AnyObject, on scheduler: Scheduler) -> Bool {
+    guard dependencies.ends(in: link), !interest.contains(.wholeValues) else { return false }
+    guard let shape, let owner: ObjectIdentifier = link.owner else { return true }
+    return scheduler.peek { shape.mayEnd(on: owner, from: root) }
   }
 
   @inline(__always)

@@ -2,6 +2,8 @@
 @usableFromInline
 final class Link: ListedSubscription, @unchecked Sendable {
   let dependent: Dependent
+  /// The address of the object that has the property.
+  let owner: ObjectIdentifier?
   /// The version of the property that the dependent last read. Guarded, like the next two, as the dependent's state is.
   @exclusivity(unchecked) var version: UInt = 0
   /// Whether the dependent's own getters write to the property.
@@ -15,7 +17,7 @@ final class Link: ListedSubscription, @unchecked Sendable {
 
   /// Creates the link and attaches it. It takes the dependent's id, and so its place in the order of registration.
   init(from source: Source, to dependent: Dependent) {
-    self.dependent = dependent
+    (self.dependent, owner) = (dependent, source.ownerAddress)
     keyedSource = source.isKeyed ? unsafeDowncast(source, to: KeyedSource.self) : nil
     var request: Request = dependent.request
     request.interest.insert(.link)
@@ -61,6 +63,8 @@ class Dependent: Subscription, @unchecked Sendable {
   func didEdit(through link: Link, steps: [ErasedChange], on scheduler: Scheduler) {}
   func didChange(through link: Link, _ notice: ChangeNotice, on scheduler: Scheduler) {}
   func sourceDidClose() {}
+  /// Asks for the old value to be taken although nothing has changed yet, or says that this is no longer needed.
+  func keepOldValue(_ isNeeded: Bool, on scheduler: Scheduler) {}
   /// A computed property that touches these properties is being announced by hand.
   func adopt(_ source: KeyedSource, ifDependingOn properties: [PropertyObservers]) {}
 }

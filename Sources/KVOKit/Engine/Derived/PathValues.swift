@@ -3,6 +3,7 @@
 enum PathStep {
   case readOld
   case readNew
+  case forgetNew
   /// Hands the values to the handler and forgets them, unless the latest is to be remembered as the next old value.
   case send(ChangePhase, remembering: Bool)
   /// The same without calling the handler.
@@ -41,6 +42,8 @@ final class PathValues<Value> {
       old = path.value(from: root)
     case .readNew:
       new = path.value(from: root)
+    case .forgetNew:
+      new = nil
     case .send(let phase, let remembering):
       handler(root, take(phase, remembering: remembering))
     case .skip(let remembering):

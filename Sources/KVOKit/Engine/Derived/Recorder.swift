@@ -28,6 +28,8 @@ struct ReadWatchers: OptionSet {
 package final class Recorder {
   struct Touch {
     let source: Source
+    /// That of the source's observers, which can be compared without retaining anything.
+    let property: ObjectIdentifier
     let version: UInt
   }
 
@@ -47,6 +49,9 @@ package final class Recorder {
   /// Left on each property that is touched, which finds repeats without a set.
   @exclusivity(unchecked) private var stamp: UInt64 = Subscription.nextID() << 40
 
+  /// Whether the list of touches is all that there is to know about the read.
+  var isPlain: Bool { written.isEmpty && !lastWasRepeat && ending == nil }
+
   /// The recorder of the read that this thread is in, if any.
   package static var current: Recorder? { Scheduler.current.reading.recorder?.takeUnretainedValue() }
 
@@ -57,7 +62,7 @@ package final class Recorder {
     lastWasRepeat = source.stamp.load(ordering: .relaxed) == stamp
     if lastWasRepeat { return }
     source.stamp.store(stamp, ordering: .relaxed)
-    touches.append(Touch(source: source, version: version))
+    touches.append(Touch(source: source, property: ObjectIdentifier(source.observers), version: version))
   }
 
   fileprivate func recordWrite(to property: PropertyObservers) {
@@ -76,8 +81,10 @@ package final class Recorder {
   }
 
   /// The property that `path` is, if it is one stored property and nothing more.
-  func onlyProperty(of path: KeyPathShape?) -> Source? {
-    guard let path, path.isSingleStep, touches.count == 1, !touches[0].source.isKeyed else { return nil }
+  func onlyProperty(of path: KeyPathShape?, from root: AnyObject) -> Source? {
+    guard let path, path.isSingleStep, touches.count == 1, !touches[0].source.isKeyed,
+      touches[0].source.ownerAddress == ObjectIdentifier(root)
+    else { return nil }
     return terminal(of: path)
   }
 

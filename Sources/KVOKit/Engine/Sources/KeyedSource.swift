@@ -36,7 +36,7 @@ final class KeyedSource: Source, @unchecked Sendable {
     existing(for: keyPath, of: owner)
       ?? table.update(owner) { entries in
         if let source: KeyedSource = find(keyPath, in: entries) { return source }
-        let source: KeyedSource = KeyedSource(.keyed).identified(as: Identity(computed: keyPath))
+        let source: KeyedSource = KeyedSource(.keyed).identified(as: Identity(computed: keyPath, of: owner))
         entries = entries.filter { $0.source.object != nil } + [Entry(keyPath, source)]
         return source
       }

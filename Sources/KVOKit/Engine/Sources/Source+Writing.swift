@@ -62,6 +62,15 @@ extension Source {
     return false
   }
 
+  /// Another property may be written while this one is silently mutated in place, when no path over both can be read. So
+  /// such paths keep their old values for the duration.
+  @usableFromInline
+  final func setSilentMutation(isUnderWay: Bool) {
+    guard observers.needs.contains(.lastValue) else { return }
+    let scheduler: Scheduler = .current
+    scheduler.holdingChanges { forEachLink { $0.dependent.keepOldValue(isUnderWay, on: scheduler) } }
+  }
+
   /// Turns the edit that is under way into an ordinary change, because something else writes to the property first.
   @usableFromInline
   final func abandonStagedEdit() {
@@ -72,6 +81,6 @@ extension Source {
 
   private func isAbandoned(on scheduler: Scheduler) -> Bool {
     // During a read or a delivery, something may be about to attach to this very source.
-    observers.needs.isEmpty && openChanges == 0 && scheduler.holds == 0 && isIdle
+    observers.needs.isEmpty && openChanges == 0 && priorsUnderWay == 0 && scheduler.holds == 0 && isIdle
   }
 }

@@ -32,16 +32,18 @@ package class Source: Lane, @unchecked Sendable {
     nonisolated(unsafe) let shape: KeyPathShape
     /// If so, reading the property does not simply give what is stored.
     let isOverridden: Bool
+    let owner: ObjectIdentifier
 
     /// - Parameter owner: Its static type must be the class that declares the property.
     @usableFromInline
     init<Owner: AnyObject>(_ keyPath: AnyKeyPath, of owner: Owner) {
       shape = KeyPathShape(keyPath)
       isOverridden = shape.isOverridden(from: Owner.self, in: type(of: owner))
+      self.owner = ObjectIdentifier(owner)
     }
 
-    init(computed shape: KeyPathShape) {
-      (self.shape, isOverridden) = (shape, false)
+    init(computed shape: KeyPathShape, of owner: AnyObject) {
+      (self.shape, isOverridden, self.owner) = (shape, false, ObjectIdentifier(owner))
     }
   }
 
@@ -55,6 +57,8 @@ package class Source: Lane, @unchecked Sendable {
   let listenerAdapter: LazyReference<ListenerAdapter> = LazyReference()
 
   @exclusivity(unchecked) private(set) var openChanges: Int = 0
+  /// Changes that are about to open. Like open ones, they keep the source from being abandoned.
+  @exclusivity(unchecked) private(set) var priorsUnderWay: Int = 0
   /// Whether the open change has grown beyond the edit that it began as.
   @usableFromInline @exclusivity(unchecked) var isMerged: Bool = false
   @exclusivity(unchecked) private var isInBatch: Bool = false
@@ -72,7 +76,13 @@ package class Source: Lane, @unchecked Sendable {
     self.kind = kind
   }
 
-  deinit { observers.close() }
+  deinit {
+    // A bracket that is still open will never be closed.
+    observers.isChanging = false
+    observers.close()
+  }
+
+  final var ownerAddress: ObjectIdentifier? { identity.unretained?._withUnsafeGuaranteedRef { $0.owner } }
 
   final var isKeyed: Bool { kind == .keyed }
 
@@ -100,6 +110,8 @@ package class Source: Lane, @unchecked Sendable {
   final func sendPriors(from owner: AnyObject, edit: @autoclosure () -> KeyValueChange<Any>?, on scheduler: Scheduler) {
     guard observers.needs.contains(.prior), scheduler.canDeliverPrior, claim(for: scheduler) else { return }
     let edit: KeyValueChange<Any>? = openChanges == 0 && scheduler.openBatches == 0 ? edit()?.asPrior : nil
+    priorsUnderWay += 1
+    defer { priorsUnderWay -= 1 }
     runClaimed(on: scheduler) {
       for subscription in observers.snapshot where subscription.interest.contains(.prior) {
         if let link: Link = subscription.asLink {
@@ -176,7 +188,7 @@ package class Source: Lane, @unchecked Sendable {
   }
 
   @inline(__always)
-  private func forEachLink(_ body: (Link) -> Void) {
+  final func forEachLink(_ body: (Link) -> Void) {
     // While the lane is idle, the one writer may use its snapshot. It keeps a copy, since `body` runs the user's getters.
     if isIdle { refreshRecipients() }
     let members: ContiguousArray<Subscription> = isIdle ? recipients.members : observers.snapshot

@@ -24,7 +24,7 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
     @inlinable static var oldBeforeEdit: Needs { Needs(rawValue: 16) }
     /// The whole collection after an edit.
     @inlinable static var newAfterEdit: Needs { Needs(rawValue: 32) }
-    /// A linked path remembers its last value, and must be given it after an atomic edit.
+    /// A linked path wants old values. Over an atomic property it remembers them, and must be given the result of an edit.
     @inlinable static var lastValue: Needs { Needs(rawValue: 64) }
 
     fileprivate init(of interest: Interest) {
