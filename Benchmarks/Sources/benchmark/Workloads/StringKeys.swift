@@ -96,7 +96,7 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
       stopwatch.loop { model.a = $0 }
       model.removeObserver(observer, forKeyPath: "a")
     },
-    Workload("set, observed by a string with a closure", closures + [floor(observers: 1)]),
+    Workload("set, observed by a string", closures + [floor(observers: 1)]),
     Workload(
       "lookup by name", checksum: { $0 },
       [lookup("10 keys", nil, in: FewKeys()), lookup("1,000 keys", .atMost(1.25, of: "10 keys"), in: ManyKeys())]),
