@@ -37,7 +37,10 @@ extern __attribute__((swiftcall)) void *_Nullable swift_task_getCurrent(void);
 // Never zero. Differs between tasks, and is the same for all code that runs outside any task.
 static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_getCurrent() | 1; }
 
-// MARK: Publishing a reference
+// MARK: References
+
+// Part of Swift's runtime. Returns null, and retains nothing, if the object has begun to die.
+extern void *_Nullable swift_tryRetain(void *object);
 
 static inline void *_Nullable kvo_load_reference(void *address) {
   return __atomic_load_n((void **)address, __ATOMIC_ACQUIRE);
@@ -58,6 +61,14 @@ typedef __attribute__((swiftcall)) void (*kvo_getter)(
 // Calls the getter of a key path component that has no arguments. It borrows `*base` and initialises `*result`.
 static inline void kvo_call_getter(const void *getter, const void *base, void *result) {
   ((kvo_getter)getter)(result, base, 0, 0);
+}
+
+typedef __attribute__((swiftcall)) void (*kvo_setter)(
+    const void *value, const void *base, const void *_Nullable arguments, uintptr_t arguments_size);
+
+// The same for the setter of a class's property. It borrows both `*value` and `*base`.
+static inline void kvo_call_setter(const void *setter, const void *value, const void *base) {
+  ((kvo_setter)setter)(value, base, 0, 0);
 }
 
 // MARK: Locks

@@ -37,27 +37,26 @@ package final class ControllerRegistry: Sendable {
     deinit { gate.end() }
   }
 
-  // Never mutated, and the runtime makes loading a weak reference safe.
-  nonisolated(unsafe) private let weakObserver: Weak<AnyObject>
+  private let tether: Tether?
   private let retainsObserved: Bool
   private let table: ObjectTable<Entry> = ObjectTable()
 
   package init(observer: AnyObject?, retainObserved: Bool) {
-    weakObserver = Weak(observer)
+    tether = observer.map(Tether.init)
     retainsObserved = retainObserved
   }
 
-  @usableFromInline package var observer: AnyObject? { weakObserver.object }
+  @usableFromInline package var observer: AnyObject? { tether?.object }
 
   /// Subscribes, unless that would be a repeat or the observer or the object is gone.
   ///
-  /// - Parameter subscribe: Its handler must keep the sentinel, and must not retain the observer.
+  /// - Parameter subscribe: Its handler must keep the sentinel.
   @usableFromInline
   package func add(
     _ object: AnyObject, _ path: PathKey, _ request: Request, _ callback: Callback,
-    subscribe: (_ observer: AnyObject, Sentinel, _ didAttach: (Subscription) -> Void) -> Void
+    subscribe: (_ observer: Tether, Sentinel, _ didAttach: (Subscription) -> Void) -> Void
   ) -> Bool {
-    guard let observer: AnyObject = observer, !isDying(object) else { return false }
+    guard let tether, let observer: AnyObject = tether.object, !isDying(object) else { return false }
     let entry = Entry(path, request, callback, retaining: retainsObserved && object !== observer ? object : nil)
     let isNew: Bool = table.update(object) { entries in
       guard !entries.contains(where: { $0.path.matches(path) }) else { return false }
@@ -68,7 +67,7 @@ package final class ControllerRegistry: Sendable {
 
     let (address, gate): (ObjectIdentifier, Gate) = (ObjectIdentifier(object), entry.gate)
     let forgetEntry = Sentinel { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
-    subscribe(observer, forgetEntry, gate.addFeed)
+    subscribe(tether, forgetEntry, gate.addFeed)
     return true
   }
 

@@ -55,11 +55,9 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
   ) -> Bool {
     guard let object else { return false }
     return registry.add(object, .typed(keyPath), request, callback) { observer, sentinel, didAttach in
-      // A `weak` capture is a variable, and would cost an exclusivity check for each call.
-      weak let observer: Observer? = unsafeDowncast(observer, to: Observer.self)
       _ = object.subscribe(to: keyPath, request, didAttach: didAttach) { object, change in
         sentinel.keep()
-        if let observer { handler(observer, object, change) }
+        if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, change) }
       }
     }
   }
@@ -76,9 +74,9 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
       for (key, path) in keys {
         let isNew: Bool = registry.add(object, path, request, callback) { observer, sentinel, didAttach in
           // A call that waits its turn must not outlast the unobserving of its own path.
-          let relay: Relay<(Object, KeyValueChange<Value>)> = Relay(request) { [weak observer] object, change in
+          let relay: Relay<(Object, KeyValueChange<Value>)> = Relay(request) { object, change in
             sentinel.keep()
-            if let observer { handler(unsafeDowncast(observer, to: Observer.self), object, key, change) }
+            if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, key, change) }
           }
           let feed = Sentinel(ending: relay)
           didAttach(relay)

@@ -13,8 +13,8 @@ package struct Path<Value> {
 
   @inlinable @inline(__always)
   func value(from root: AnyObject) -> Value {
-    guard let getters: GetterChain = shape?.getters else { return read(root) }
-    return getters.read(from: root)
+    guard let shape else { return read(root) }
+    return shape.read(from: root, else: read)
   }
 
   /// Starts a subscription: the one way into the engine for every form of observing.

@@ -29,19 +29,10 @@ final class HubRegistry: Sendable {
     }
   }
 
-  /// A subscription, and what tells when it can never be called again.
-  private struct Registration {
-    let subscription: Subscription
-    let owner: Weak<AnyObject>?
-    let sender: Weak<AnyObject>?
-
-    var isDead: Bool { owner.map { $0.object == nil } == true || sender.map { $0.object == nil } == true }
-  }
-
   private struct State {
     var lists: [Address: SubscriptionList] = [:]
     /// By owner; those that a token keeps are under nil.
-    var registrations: [ObjectIdentifier?: [Registration]] = [:]
+    var registrations: [ObjectIdentifier?: [Receiver]] = [:]
     /// Whether a post need look for these at all. Each lookup costs about as much as the rest of a post.
     var hasSenderFilters: Bool = false
     var hasWildcards: Bool = false
@@ -65,24 +56,17 @@ final class HubRegistry: Sendable {
   }
 
   /// All registrations for one topic must have the same `Event`.
-  ///
-  /// - Parameter handler: Must not retain the owner, and returns false once it has died.
   @discardableResult
   func add<Event>(
-    _ topic: Topic, owner: AnyObject?, sender: AnyObject?, _ request: Request, handler: @escaping (Event) -> Bool
+    _ topic: Topic, owner: AnyObject?, sender: AnyObject?, _ request: Request,
+    handler: @escaping (_ owner: AnyObject, Event) -> Void
   ) -> Subscription {
     let address = Address(topic, sender: sender.map(ObjectIdentifier.init))
-    let weakSender: Weak<AnyObject>? = sender.map(Weak.init)
-    // While the sender lives, no other object can have its address.
-    weak let livingSender: AnyObject? = sender
-    let filtered: (Event) -> Bool = sender == nil ? handler : { livingSender != nil && handler($0) }
-
     let (subscription, isSweepDue): (Subscription, Bool) = state.withLock { state in
       let list: SubscriptionList = state.lists[address] ?? SubscriptionList()
-      let receiver: Receiver<Event> = Receiver(request, in: list, handler: filtered)
+      let receiver = Receiver(request, in: list, owner: owner, sender: sender, handler: handler)
       state.lists[address] = list
-      state.registrations[owner.map(ObjectIdentifier.init), default: []].append(
-        Registration(subscription: receiver, owner: owner.map(Weak.init), sender: weakSender))
+      state.registrations[owner.map(ObjectIdentifier.init), default: []].append(receiver)
       if sender != nil { state.hasSenderFilters = true }
       if topic == .anyNotice { state.hasWildcards = true }
       return (receiver, state.sweeps.countInsertion())
@@ -92,8 +76,8 @@ final class HubRegistry: Sendable {
   }
 
   func removeAll(of owner: AnyObject) {
-    let removed: [Registration] = state.withLock { $0.registrations.removeValue(forKey: ObjectIdentifier(owner)) } ?? []
-    for registration in removed { registration.subscription.end() }
+    let removed: [Receiver] = state.withLock { $0.registrations.removeValue(forKey: ObjectIdentifier(owner)) } ?? []
+    for receiver in removed { receiver.end() }
   }
 
   /// The subscriptions that match a post, in the order of their registration.
@@ -111,14 +95,12 @@ final class HubRegistry: Sendable {
 
   /// Ends the registrations of dead owners and senders, and forgets all that have ended.
   private func sweep() {
-    // Outside the lock: looking at a weak reference can make this thread the last to release its object.
-    for registration in state.withLock({ $0.registrations }).values.joined() where registration.isDead {
-      registration.subscription.end()
-    }
+    // Outside the lock: looking at a tether can make this thread the last to release its object.
+    for receiver in state.withLock({ $0.registrations }).values.joined() where receiver.isOrphaned { receiver.end() }
     let former: State = state.withLock { state in
       let former: State = state
       state.registrations = state.registrations.compactMapValues { registrations in
-        let live: [Registration] = registrations.filter { !$0.subscription.hasEnded }
+        let live: [Receiver] = registrations.filter { !$0.hasEnded }
         return live.isEmpty ? nil : live
       }
       state.lists = state.lists.filter { $0.value.count > 0 }

@@ -15,14 +15,14 @@ public final class NotificationHub: Sendable {
 
   /// Sends a message to the observers of its type.
   public func post<Message: HubMessage>(_ message: Message, from sender: AnyObject? = nil) {
-    Receiver<Message>.send(
+    Receiver.send(
       message,
       to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init)))
   }
 
   /// Sends a notice to the receivers of its name, and to those of every name.
   public func post(name: String, from sender: AnyObject? = nil, userInfo: [String: any Sendable] = [:]) {
-    Receiver<Notice>.send(
+    Receiver.send(
       Notice(name: name, sender: sender, userInfo: userInfo),
       to: registry.recipients(of: .notice(name), from: sender.map(ObjectIdentifier.init)))
   }
@@ -37,19 +37,16 @@ public final class NotificationHub: Sendable {
     line: Int = #line, handler: @escaping @Sendable (Observer, Message) -> Void
   ) {
     registry.add(.message(ObjectIdentifier(type)), owner: observer, sender: sender, Request([], fileID, line)) {
-      [weak observer] (message: Message) in observer.map { handler($0, message) } != nil
+      handler(unsafeDowncast($0, to: Observer.self), $1)
     }
   }
 
   /// Passes notices to `receiver`, until it dies or is removed. A nil name or sender matches all.
-  public func addReceiver(
-    _ receiver: some NoticeReceiver, name: String?, from sender: AnyObject? = nil, fileID: String = #fileID,
-    line: Int = #line
+  public func addReceiver<Listener: NoticeReceiver>(
+    _ receiver: Listener, name: String?, from sender: AnyObject? = nil, fileID: String = #fileID, line: Int = #line
   ) {
-    // A `weak` capture is a variable, and would cost an exclusivity check for each call.
-    weak let weakReceiver = receiver
     registry.add(name.map { .notice($0) } ?? .anyNotice, owner: receiver, sender: sender, Request([], fileID, line)) {
-      (notice: Notice) in weakReceiver?.receive(notice) != nil
+      unsafeDowncast($0, to: Listener.self).receive($1)
     }
   }
 
@@ -102,9 +99,6 @@ public final class NotificationHub: Sendable {
   private func subscribe<Message: HubMessage>(
     from sender: AnyObject?, _ request: Request, _ handler: @escaping @Sendable (Message) -> Void
   ) -> Subscription {
-    registry.add(.message(ObjectIdentifier(Message.self)), owner: nil, sender: sender, request) { (message: Message) in
-      handler(message)
-      return true
-    }
+    registry.add(.message(ObjectIdentifier(Message.self)), owner: nil, sender: sender, request) { handler($1) }
   }
 }

@@ -3,7 +3,8 @@ import CKVOKit
 /// The getters of a short key path that only passes from object to object.
 ///
 /// The standard library takes about 100 ns for each step of a key path, mostly in looking up type metadata, which would be
-/// most of the cost of a derived change. This calls the same getters directly.
+/// most of the cost of a derived change. This calls the same getters directly. It holds only where they lie in the key
+/// path, so that it fits in a register, and each method must be given that key path.
 @usableFromInline
 struct GetterChain {
   @usableFromInline
@@ -14,26 +15,20 @@ struct GetterChain {
     case metNil
   }
 
-  private typealias Getters = (UnsafeRawPointer?, UnsafeRawPointer?, UnsafeRawPointer?, UnsafeRawPointer?)
-
-  /// The last step comes first.
-  private var getters: Getters = (nil, nil, nil, nil)
+  /// A byte for each step, the last one lowest.
+  private var positions: UInt32 = 0
   private var wrapsResult: Bool = false
   private var isAfterGetter: Bool = false
 
   init() {}
-
-  private init(getters: Getters) {
-    self.getters = getters
-  }
 
   /// Returns false if the component does not fit in such a chain.
   mutating func append(_ component: RuntimeLayout.Component) -> Bool {
     // A link must be one word, so it is unwrapped at most once. And only the end of the path may be wrapped.
     let followsGetter: Bool = exchange(&isAfterGetter, with: false)
     switch component {
-    case .accessor(_, let getter?, isOnObject: true) where getters.3 == nil && !wrapsResult:
-      (getters, isAfterGetter) = ((getter, getters.0, getters.1, getters.2), true)
+    case .accessor(_, let getter?, isOnObject: true) where positions >> 24 == 0 && getter <= 0xFF && !wrapsResult:
+      (positions, isAfterGetter) = (positions << 8 | UInt32(getter), true)
     case .optionalChain where followsGetter: break
     case .optionalWrap where followsGetter: wrapsResult = true
     default: return false
@@ -42,17 +37,18 @@ struct GetterChain {
   }
 
   /// The object that the last getter is called on.
-  func lastObject(from root: AnyObject) -> AnyObject? {
-    let links = GetterChain(getters: (getters.1, getters.2, getters.3, nil))
-    return getters.1 == nil ? root : links.read(from: root) as AnyObject?
+  func lastObject(of keyPath: AnyKeyPath, from root: AnyObject) -> AnyObject? {
+    var links = GetterChain()
+    links.positions = positions >> 8
+    return links.positions == 0 ? root : links.read(keyPath, from: root) as AnyObject?
   }
 
   /// The value of the path. `root` and `Value` must be of the key path's own types.
   @inlinable @inline(__always)
-  func read<Value>(from root: AnyObject) -> Value {
+  func read<Value>(_ keyPath: AnyKeyPath, from root: AnyObject) -> Value {
     withUnsafeTemporaryAllocation(of: Value.self, capacity: 1) { buffer in
       let result: UnsafeMutablePointer<Value> = buffer.baseAddress.unsafelyUnwrapped
-      let outcome: Outcome = callGetters(from: root, into: result)
+      let outcome: Outcome = callGetters(of: keyPath, from: root, into: result)
       if outcome != .complete {
         (Value.self as! any OptionalLayout.Type).complete(at: result, hasPayload: outcome == .needsWrapping)
       }
@@ -60,26 +56,34 @@ struct GetterChain {
     }
   }
 
+  /// Only for a writable key path of one step. `value` and `root` must be of its own types.
   @usableFromInline
-  func callGetters(from root: AnyObject, into result: UnsafeMutableRawPointer) -> Outcome {
-    defer { extendLifetime(root) }
-    var object: Unmanaged<AnyObject>? = .passUnretained(root)
+  func callSetter(of keyPath: AnyKeyPath, on root: AnyObject, with value: UnsafeRawPointer) {
+    var base: Unmanaged<AnyObject> = .passUnretained(root)
+    kvo_call_setter(RuntimeLayout.function(at: Int(positions) + 1, in: keyPath), value, &base)
+    _fixLifetime(root)
+  }
+
+  @usableFromInline
+  func callGetters(of keyPath: AnyKeyPath, from root: AnyObject, into result: UnsafeMutableRawPointer) -> Outcome {
+    defer { _fixLifetime(root) }
+    var object: Unmanaged<AnyObject> = .passUnretained(root)
     var isOwned: Bool = false
-    func call(_ getter: UnsafeRawPointer?, into result: UnsafeMutableRawPointer) -> Bool {
-      guard let getter, var base: Unmanaged<AnyObject> = object else { return false }
-      kvo_call_getter(getter, &base, result)
-      if exchange(&isOwned, with: true) { base.release() }
-      return true
-    }
-    func follow(_ link: UnsafeRawPointer?) {
-      var next: Unmanaged<AnyObject>?
-      if call(link, into: &next) { object = next }
+    func call(_ position: UInt32, into result: UnsafeMutableRawPointer) {
+      var base: Unmanaged<AnyObject> = object
+      kvo_call_getter(RuntimeLayout.function(at: Int(position & 0xFF), in: keyPath), &base, result)
+      if exchange(&isOwned, with: true) { object.release() }
     }
 
-    follow(getters.3)
-    follow(getters.2)
-    follow(getters.1)
-    return !call(getters.0, into: result) ? .metNil : wrapsResult ? .needsWrapping : .complete
+    var shift: Int = (31 &- positions.leadingZeroBitCount) & ~7
+    while shift > 0 {
+      var next: Unmanaged<AnyObject>?
+      call(positions &>> shift, into: &next)
+      guard let next else { return .metNil }
+      (object, shift) = (next, shift &- 8)
+    }
+    call(positions, into: result)
+    return wrapsResult ? .needsWrapping : .complete
   }
 }
 

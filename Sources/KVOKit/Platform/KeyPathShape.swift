@@ -1,7 +1,9 @@
 /// What the engine needs to know about the structure of a key path.
+///
+/// It must stay within four words. Swift copies a larger struct through calls into the runtime.
 @usableFromInline
 package struct KeyPathShape {
-  let keyPath: AnyKeyPath
+  @usableFromInline let keyPath: AnyKeyPath
   /// The property that the path ends in, unless that is a plain stored one.
   private(set) var lastAccessor: RuntimeLayout.AccessorID?
   /// Whether the path has no links before its end.
@@ -38,7 +40,7 @@ package struct KeyPathShape {
   @inlinable @inline(__always)
   package func read<Value>(from root: AnyObject, else fallback: (AnyObject) -> Value) -> Value {
     guard let getters else { return fallback(root) }
-    return getters.read(from: root)
+    return getters.read(keyPath, from: root)
   }
 
   /// Whether the value of this path is the value of `property`, rather than something computed from it.
@@ -50,7 +52,7 @@ package struct KeyPathShape {
   /// an object that it wraps, and the path is then only computed from that. This may call the getters of the links.
   func mayEnd(on owner: ObjectIdentifier, from root: AnyObject) -> Bool {
     if isSingleStep { return owner == ObjectIdentifier(root) }
-    return getters.map { $0.lastObject(from: root).map(ObjectIdentifier.init) == owner } ?? true
+    return getters.map { $0.lastObject(of: keyPath, from: root).map(ObjectIdentifier.init) == owner } ?? true
   }
 
   func passes(through property: KeyPathShape) -> Bool {

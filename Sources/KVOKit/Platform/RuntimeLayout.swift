@@ -10,8 +10,9 @@ enum RuntimeLayout {
   }
 
   enum Component {
-    /// The getter is nil if it takes arguments, as a subscript's or a generic class's may.
-    case accessor(AccessorID, getter: UnsafeRawPointer?, isOnObject: Bool)
+    /// The getter is given as a position for `function(at:in:)`, and a setter, if any, is at the next. It is nil if it takes
+    /// arguments, as a subscript's or a generic class's may.
+    case accessor(AccessorID, getter: Int?, isOnObject: Bool)
     /// A requirement of a protocol, which does not say what fulfils it.
     case requirement
     case optionalChain
@@ -24,12 +25,18 @@ enum RuntimeLayout {
 
   private static var word: Int { MemoryLayout<Int>.size }
 
+  @inline(__always)
+  static func function(at position: Int, in keyPath: AnyKeyPath) -> UnsafeRawPointer {
+    Unmanaged.passUnretained(keyPath).toOpaque().load(fromByteOffset: position &* word, as: UnsafeRawPointer.self)
+  }
+
   /// Visits the components of a key path in order.
   @inline(__always)
   static func forEachComponent(of keyPath: AnyKeyPath, _ visit: (Component) -> Void) {
     defer { extendLifetime(keyPath) }
     // The buffer follows the object header and one pointer. It starts with its own size, padded to a word.
-    let buffer = UnsafeRawPointer(Unmanaged.passUnretained(keyPath).toOpaque()) + 3 * word
+    let object = UnsafeRawPointer(Unmanaged.passUnretained(keyPath).toOpaque())
+    let buffer: UnsafeRawPointer = object + 3 * word
     var cursor: UnsafeRawPointer = buffer + word
     let end: UnsafeRawPointer = cursor + Int(buffer.load(as: UInt32.self) & 0xFF_FFFF)
     // The engine's key paths all start at an object.
@@ -49,7 +56,7 @@ enum RuntimeLayout {
         let isSettable: Bool = payload & 0x40_0000 != 0
         let isIdentifiedByOffset: Bool = payload & 0x30_0000 != 0
         let hasArguments: Bool = payload & 0x08_0000 != 0
-        let getter: UnsafeRawPointer = cursor.load(fromByteOffset: word, as: UnsafeRawPointer.self)
+        let getter: Int = (cursor - object) / word + 1
         cursor += (isSettable ? 3 : 2) * word
         if hasArguments {
           let hasExternalSize: Bool = payload & 0x10 != 0

@@ -40,8 +40,8 @@ open class ObservableSubject<Message> {
   /// Adds an observer, unless it has been added already.
   ///
   /// The subject keeps the observer alive, unless `retaining` is false.
-  public final func addObserver(
-    _ observer: some SubjectObserver<Message>, retaining: Bool = true, fileID: String = #fileID, line: Int = #line
+  public final func addObserver<Observer: SubjectObserver<Message>>(
+    _ observer: Observer, retaining: Bool = true, fileID: String = #fileID, line: Int = #line
   ) {
     guard !isDying(observer) else { return }
     let retained: AnyObject? = retaining ? observer : nil
@@ -55,9 +55,9 @@ open class ObservableSubject<Message> {
     }
     guard isNew else { return }
     gate.addFeed(
-      Receiver<Event>(gate.request, in: receivers) { [weak observer] event in
+      Receiver(gate.request, in: receivers, owner: observer) { (observer, event: Event) in
         extendLifetime(retained)
-        return observer?.update(event.subject, message: event.message) != nil
+        unsafeDowncast(observer, to: Observer.self).update(event.subject, message: event.message)
       })
   }
 
@@ -92,6 +92,6 @@ open class ObservableSubject<Message> {
   }
 
   private func notify(_ message: Message?) {
-    if changed.replace(with: false) { Receiver<Event>.send((self, message), to: receivers.snapshot) }
+    if changed.replace(with: false) { Receiver.send((self, message) as Event, to: receivers.snapshot) }
   }
 }

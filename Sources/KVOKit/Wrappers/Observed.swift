@@ -64,9 +64,13 @@ public struct Observed<Value>: InlineWrapper {
     -> Source
   {
     let valueOffset: Int = MemoryLayout<Self>.size - MemoryLayout<Value>.size
+    let getters: GetterChain? = KeyPathShape(keyPath).getters
     return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) {
       owner in
-      leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath])
+      guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }
+      withUnsafePointer(to: getters.read(keyPath, from: owner) as Value) {
+        getters.callSetter(of: keyPath, on: owner, with: $0)
+      }
     }
   }
 

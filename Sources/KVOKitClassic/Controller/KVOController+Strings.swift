@@ -11,10 +11,9 @@ extension KVOController {
     guard let object else { return false }
     let path = try ObservedPath(keyPath, from: object)
     return registry.add(object, .named(keyPath), request, callback) { observer, sentinel, didAttach in
-      path.subscribe(from: object, request, didAttach: didAttach) { [weak observer] object, change in
+      path.subscribe(from: object, request, didAttach: didAttach) { object, change in
         sentinel.keep()
-        guard let observer else { return }
-        handler(unsafeDowncast(observer, to: Observer.self), object, change)
+        if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, change) }
       }
     }
   }

@@ -4,8 +4,8 @@ final class Registration {
 
   private let path: String
   private let context: UnsafeMutableRawPointer?
-  private let observer: Weak<AnyObject>
-  /// An observer that removes itself in its `deinit` is already gone from the weak reference.
+  private let observer: Tether
+  /// An observer that removes itself in its `deinit` is already gone from the tether.
   private let observerAddress: ObjectIdentifier
   /// Ends the subscription, even one that arrives after the registration was removed.
   private let gate: Relay<Never>
@@ -14,7 +14,7 @@ final class Registration {
 
   private init(_ observer: AnyObject, path: String, context: UnsafeMutableRawPointer?, _ request: Request) {
     (self.path, self.context) = (path, context)
-    (self.observer, observerAddress) = (Weak(observer), ObjectIdentifier(observer))
+    (self.observer, observerAddress) = (Tether(observer), ObjectIdentifier(observer))
     gate = Relay(request) { _ in }
   }
 
@@ -31,9 +31,10 @@ final class Registration {
     let (address, gate, text): (ObjectIdentifier, Relay<Never>, String) =
       (ObjectIdentifier(object), registration.gate, path.text)
     let forget = Sentinel { table.removeEntries(at: address) { $0.gate === gate } }
-    _ = path.subscribe(fromErased: object, request, didAttach: gate.addFeed) { [weak observer] object, change in
+    let tether: Tether = registration.observer
+    _ = path.subscribe(fromErased: object, request, didAttach: gate.addFeed) { object, change in
       forget.keep()
-      guard let observer else { return gate.end() }
+      guard let observer: Observer = tether.object(as: Observer.self) else { return gate.end() }
       observer.observeValue(forKeyPath: text, of: object, change: change.dictionary, context: context)
     }
   }

@@ -10,7 +10,7 @@ struct Dependencies {
   private var isPlain: Bool = false
 
   func ends(in link: Link) -> Bool {
-    terminal == ObjectIdentifier(link.list)
+    terminal == link.propertyID
   }
 
   /// Whether reading the path now could see half-updated state.
@@ -37,9 +37,9 @@ struct Dependencies {
 
     var unchanged: Int = 0
     while unchanged < min(links.count, recorder.touches.count),
-      links[unchanged].list === recorder.touches[unchanged].source.observers
+      links[unchanged].propertyID == recorder.touches[unchanged].property
     {
-      note(recorder.touches[unchanged], in: links[unchanged], from: recorder)
+      note(recorder.touches[unchanged].version, in: links[unchanged], from: recorder)
       unchanged += 1
     }
     let isStable: Bool = unchanged == links.count && unchanged == recorder.touches.count
@@ -55,7 +55,7 @@ struct Dependencies {
   /// The usual case, in which the same properties were read and nothing else about them has to be noted.
   private func isUnaffected(by recorder: Recorder) -> Bool {
     guard isPlain, recorder.isPlain, links.count == recorder.touches.count else { return false }
-    for position in links.indices where ObjectIdentifier(links[position].list) != recorder.touches[position].property {
+    for position in links.indices where links[position].propertyID != recorder.touches[position].property {
       return false
     }
     return true
@@ -65,7 +65,7 @@ struct Dependencies {
   mutating func addTemporary(_ link: Link, isTerminal: Bool) {
     links.append(link)
     (isPlain, includeTemporary) = (false, true)
-    if isTerminal { terminal = ObjectIdentifier(link.list) }
+    if isTerminal { terminal = link.propertyID }
   }
 
   mutating func removeAll() {
@@ -75,35 +75,34 @@ struct Dependencies {
 
   /// Returns false if a property came up twice, as it can when another thread's read overwrites the recorder's stamp.
   private mutating func relink(from start: Int, to recorder: Recorder, for dependent: Dependent) -> Bool {
-    let former: ContiguousArray<Link> = exchange(&links, with: [])
-    links.reserveCapacity(recorder.touches.count)
     // Hashing costs more than searching the few links of a typical path.
-    var index: [ObjectIdentifier: Link]? = former.count + recorder.touches.count <= 16 ? nil : [:]
-    for (position, link) in former.enumerated() {
-      link.isInUse = position < start
-      if link.isInUse { links.append(link) }
-      index?[ObjectIdentifier(link.list)] = link
+    var positions: [ObjectIdentifier: Int]?
+    if links.count + recorder.touches.count > 16 {
+      positions = Dictionary(zip(links.lazy.map(\.propertyID), 0...)) { first, _ in first }
     }
 
-    for touch in recorder.touches[start...] {
-      let property: PropertyObservers = touch.source.observers
-      func search(_ links: ContiguousArray<Link>) -> Link? { links.first { $0.list === property } }
-      let known: Link? = index == nil ? search(former) ?? search(links) : index?[ObjectIdentifier(property)]
-      if known?.isInUse == true { continue }
-      let link: Link = known ?? Link(from: touch.source, to: dependent)
-      link.isInUse = true
-      note(touch, in: link, from: recorder)
-      links.append(link)
-      index?[ObjectIdentifier(property)] = link
+    // The links in use gather at the front, in the order of reading.
+    var used: Int = start
+    for next in start..<recorder.touches.count {
+      let property: ObjectIdentifier = recorder.touches[next].property
+      let known: Int? =
+        positions == nil ? links.indices.first { links[$0].propertyID == property } : positions?[property]
+      let position: Int = known ?? links.count
+      if position < used { continue }
+      if known == nil { links.append(Link(from: recorder.touches[next].source, to: dependent)) }
+      links.swapAt(used, position)
+      positions?[links[position].propertyID] = position
+      positions?[property] = used
+      note(recorder.touches[next].version, in: links[used], from: recorder)
+      used += 1
     }
-    for link in former where !link.isInUse { link.end() }
-    includeAtomic = links.contains { $0.property.isAtomic }
-    return links.count == recorder.touches.count
+    while links.count > used { links.removeLast().end() }
+    includeAtomic = links.indices.contains { links[$0].property.isAtomic }
+    return used == recorder.touches.count
   }
 
-  private func note(_ touch: Recorder.Touch, in link: Link, from recorder: Recorder) {
+  private func note(_ version: UInt, in link: Link, from recorder: Recorder) {
     link.isWrittenByGetter = recorder.wasWritten(link.property)
-    link.version =
-      link.isWrittenByGetter ? link.property.version.load(ordering: .sequentiallyConsistent) : touch.version
+    link.version = link.isWrittenByGetter ? link.property.version.load(ordering: .sequentiallyConsistent) : version
   }
 }

@@ -7,7 +7,7 @@
 /// Unchecked because atomic properties reach its state only through `lane`, and other properties are as thread-safe as
 /// plain ones, which makes it the user's part to keep their writes apart.
 final class DerivedObserver: Dependent, @unchecked Sendable {
-  @exclusivity(unchecked) private weak var root: AnyObject?
+  private let root: Tether
   private let rootAddress: ObjectIdentifier
   private let lane: Lane = Lane()
   @exclusivity(unchecked) private var values: Callback<PathStep>
@@ -23,13 +23,13 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
   init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: @escaping (AnyObject, PathStep) -> Void) {
-    (self.root, rootAddress) = (root, ObjectIdentifier(root))
+    (self.root, rootAddress) = (Tether(root), ObjectIdentifier(root))
     self.shape = shape
     self.values = Callback(values)
     super.init(request)
   }
 
-  override var isActive: Bool { !hasEnded && root != nil }
+  override var isActive: Bool { !hasEnded && !root.isCut }
 
   private var remembers: Bool { dependencies.includeAtomic && interest.contains(.old) }
 
@@ -86,7 +86,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
 
   override func adopt(_ source: KeyedSource, ifDependingOn properties: [PropertyObservers]) {
     ifActive {
-      let own: Set<ObjectIdentifier> = Set(dependencies.links.map { ObjectIdentifier($0.list) })
+      let own: Set<ObjectIdentifier> = Set(dependencies.links.map(\.propertyID))
       guard !own.contains(ObjectIdentifier(source.observers)),
         properties.allSatisfy({ own.contains(ObjectIdentifier($0)) })
       else { return }
@@ -156,7 +156,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   // MARK: - Ending
 
   override func sourceDidClose() {
-    if root == nil { end() }
+    if root.isCut { end() }
   }
 
   override func releaseHandler() {
@@ -198,14 +198,14 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
     if !hasEnded { values(root, .sendEdit(edit)) }
   }
 
-  /// - Parameter owner: The object whose property is changing. If that is the root, it saves loading a weak reference.
+  /// - Parameter owner: The object whose property is changing. If that is the root, it saves retaining it.
   @inline(__always)
   private func whileAlive(on scheduler: Scheduler, owner: Unmanaged<AnyObject>? = nil, _ body: (AnyObject) -> Void) {
     callHandler(on: scheduler) {
       // A linked object lived at the same time as the root, so it has the root's address only if it is the root.
       if let owner, UInt(bitPattern: owner.toOpaque()) == UInt(bitPattern: rootAddress) {
         owner._withUnsafeGuaranteedRef(body)
-      } else if let root: AnyObject = root {
+      } else if let root: AnyObject = root.object {
         body(root)
       } else {
         end()

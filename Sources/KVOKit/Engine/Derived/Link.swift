@@ -4,16 +4,15 @@ final class Link: ListedSubscription, @unchecked Sendable {
   let dependent: Dependent
   /// The address of the object that has the property.
   let owner: ObjectIdentifier?
-  /// The version of the property that the dependent last read. Guarded, like the next two, as the dependent's state is.
+  /// The version of the property that the dependent last read. Guarded, like the next, as the dependent's state is.
   @exclusivity(unchecked) var version: UInt = 0
   /// Whether the dependent's own getters write to the property.
   @exclusivity(unchecked) var isWrittenByGetter: Bool = false
-  /// A mark for `Dependencies` while it relinks.
-  @exclusivity(unchecked) var isInUse: Bool = true
   /// Nothing else keeps a keyed source alive.
   @exclusivity(unchecked) private var keyedSource: KeyedSource?
 
   var property: PropertyObservers { unsafeDowncast(list, to: PropertyObservers.self) }
+  var propertyID: ObjectIdentifier { ObjectIdentifier(list) }
 
   /// Creates the link and attaches it. It takes the dependent's id, and so its place in the order of registration.
   init(from source: Source, to dependent: Dependent) {

@@ -192,7 +192,7 @@ package class Source: Lane, @unchecked Sendable {
     // While the lane is idle, the one writer may use its snapshot. It keeps a copy, since `body` runs the user's getters.
     if isIdle { refreshRecipients() }
     let members: ContiguousArray<Subscription> = isIdle ? recipients.members : observers.snapshot
-    for member in members where member.interest.contains(.link) { body(unsafeDowncast(member, to: Link.self)) }
+    members.forEachUnretained { if $0.interest.contains(.link) { body(unsafeDowncast($0, to: Link.self)) } }
   }
 
   // MARK: - For sources with direct observers

@@ -16,6 +16,7 @@ struct Callback<Argument>: ~Copyable {
     closure?(object, argument)
   }
 
+  @inline(__always)
   mutating func release() {
     closure = nil
   }

@@ -73,9 +73,15 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
     if own.contains(.directDelivery), subscription.id > newestDirectID.load(ordering: .relaxed) {
       newestDirectID.store(subscription.id, ordering: .relaxed)
     }
-    let bits: SIMD8<Int32> = SIMD8(1, 2, 4, 8, 16, 32, 64, 128)
-    counts.replace(with: counts &+ delta, where: bits & Int32(own.rawValue) .!= 0)
-    let combined = UInt8(truncatingIfNeeded: bits.replacing(with: 0, where: counts .== 0).wrappedSum())
+    var combined: UInt8 = rawNeeds.load(ordering: .relaxed) | own.rawValue
+    // Through memory, since indexing the vector itself copies all of it, which was a third of subscribing.
+    withUnsafeMutableBytes(of: &counts) { bytes in
+      let counts: UnsafeMutableBufferPointer<Int32> = bytes.assumingMemoryBound(to: Int32.self)
+      for bit in counts.indices where own.rawValue & 1 &<< bit != 0 {
+        counts[bit] += delta
+        if counts[bit] == 0 { combined ^= 1 &<< bit }
+      }
+    }
     if isAtomic {
       rawNeeds.store(combined, ordering: .sequentiallyConsistent)
     } else {

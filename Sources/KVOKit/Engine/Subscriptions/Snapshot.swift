@@ -13,10 +13,16 @@ struct Snapshot: ~Copyable {
 
   @inlinable @inline(__always)
   borrowing func forEachMember(_ body: (Subscription) -> Void) {
-    members.withUnsafeBytes { bytes in
-      for member in bytes.assumingMemoryBound(to: Unmanaged<Subscription>.self) {
-        member._withUnsafeGuaranteedRef(body)
-      }
+    members.forEachUnretained(body)
+  }
+}
+
+extension ContiguousArray where Element: AnyObject {
+  /// Like `forEach`, but saves a retain and a release for each element.
+  @inlinable @inline(__always)
+  func forEachUnretained(_ body: (Element) -> Void) {
+    withUnsafeBytes { bytes in
+      for element in bytes.assumingMemoryBound(to: Unmanaged<Element>.self) { element._withUnsafeGuaranteedRef(body) }
     }
   }
 }

@@ -1,0 +1,43 @@
+import CKVOKit
+
+/// A weak reference for a hot path.
+///
+/// Loading a `weak` one costs three times as much, and the first gives its object a side table, which slows each later
+/// retain in the user's own code. The price is that the memory of a dead object is not reused until the tether goes.
+/// Unchecked because it is never mutated, and the runtime makes loading it safe.
+@usableFromInline
+package final class Tether: @unchecked Sendable {
+  #if _runtime(_ObjC)
+    // Objective-C frees its objects whatever refers to them.
+    @usableFromInline package private(set) weak var object: AnyObject?
+
+    @usableFromInline
+    package init(_ object: AnyObject) {
+      self.object = object
+    }
+  #else
+    /// Never read, which would trap once the object has died. It keeps the reference count at `address` in place.
+    private unowned let reservation: AnyObject
+    @usableFromInline let address: UnsafeMutableRawPointer
+
+    @usableFromInline
+    package init(_ object: AnyObject) {
+      reservation = object
+      address = Unmanaged.passUnretained(object).toOpaque()
+    }
+
+    @inlinable
+    package var object: AnyObject? {
+      swift_tryRetain(address).map { Unmanaged<AnyObject>.fromOpaque($0).takeRetainedValue() }
+    }
+  #endif
+
+  /// Whether the object has begun to die, from when on `object` is nil.
+  package var isCut: Bool { object == nil }
+
+  @inlinable @inline(__always)
+  package func object<Object: AnyObject>(as type: Object.Type) -> Object? {
+    guard let object else { return nil }
+    return unsafeDowncast(object, to: Object.self)
+  }
+}
