@@ -39,7 +39,8 @@ static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_ge
 
 // MARK: References
 
-// Part of Swift's runtime. Returns null, and retains nothing, if the object has begun to die.
+// Part of Swift's runtime. The second returns null, and retains nothing, where the first is true.
+extern bool swift_isDeallocating(void *object);
 extern void *_Nullable swift_tryRetain(void *object);
 
 static inline void *_Nullable kvo_load_reference(void *address) {

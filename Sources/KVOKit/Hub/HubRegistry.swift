@@ -95,7 +95,7 @@ final class HubRegistry: Sendable {
 
   /// Ends the registrations of dead owners and senders, and forgets all that have ended.
   private func sweep() {
-    // Outside the lock: looking at a tether can make this thread the last to release its object.
+    // Outside the lock, since ending a receiver releases the user's closure.
     for receiver in state.withLock({ $0.registrations }).values.joined() where receiver.isOrphaned { receiver.end() }
     let former: State = state.withLock { state in
       let former: State = state

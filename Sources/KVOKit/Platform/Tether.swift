@@ -15,6 +15,8 @@ package final class Tether: @unchecked Sendable {
     package init(_ object: AnyObject) {
       self.object = object
     }
+
+    package var isCut: Bool { object == nil }
   #else
     /// Never read, which would trap once the object has died. It keeps the reference count at `address` in place.
     private unowned let reservation: AnyObject
@@ -26,14 +28,14 @@ package final class Tether: @unchecked Sendable {
       address = Unmanaged.passUnretained(object).toOpaque()
     }
 
+    /// Whether the object has begun to die, from when on `object` is nil.
+    package var isCut: Bool { swift_isDeallocating(address) }
+
     @inlinable
     package var object: AnyObject? {
       swift_tryRetain(address).map { Unmanaged<AnyObject>.fromOpaque($0).takeRetainedValue() }
     }
   #endif
-
-  /// Whether the object has begun to die, from when on `object` is nil.
-  package var isCut: Bool { object == nil }
 
   @inlinable @inline(__always)
   package func object<Object: AnyObject>(as type: Object.Type) -> Object? {

@@ -14,6 +14,9 @@ final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable 
   @usableFromInline let slot: Field<Source?>
   /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
   @usableFromInline let reassign: (AnyObject) -> Void
+  /// These two belong to the ``Mutation`` that is under way.
+  @usableFromInline @exclusivity(unchecked) var mutationRoute: Route = .direct
+  @usableFromInline @exclusivity(unchecked) var oldValue: Value?
 
   @inlinable
   init(at field: Field<Value>, slot: Field<Source?>, reassign: @escaping (AnyObject) -> Void) {

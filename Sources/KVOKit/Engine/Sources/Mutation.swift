@@ -1,32 +1,35 @@
 /// A mutation in place of an `@Observed` property that has begun.
+///
+/// It fits in two registers, and leaves the rest to the source, so that an unobserved `+=` spills nothing.
 @usableFromInline
 struct Mutation<Value> {
   @usableFromInline let owner: Unmanaged<AnyObject>
   /// Nil if the property is not observed. It outlives the mutation, since no other write can overlap this one.
   @usableFromInline let source: Unmanaged<Source>?
-  @usableFromInline let route: Source.Route
-  @usableFromInline let old: Value?
 
   /// The caller must keep `owner` alive.
   @inlinable @inline(__always)
   init(through source: Unmanaged<Source>?, in owner: Unmanaged<AnyObject>) {
     self.owner = owner
-    if let source { (route, old) = Self.begin(source, in: owner) } else { (route, old) = (.abandoned, nil) }
-    // A source that has just been abandoned is gone.
-    self.source = route == .abandoned ? nil : source
+    self.source = source.flatMap { Self.begin($0, in: owner) }
   }
 
+  /// Returns the source, or nil if it has just been abandoned.
   @inlinable @inline(never)
-  static func begin(_ source: Unmanaged<Source>, in owner: Unmanaged<AnyObject>) -> (Source.Route, old: Value?) {
+  static func begin(_ source: Unmanaged<Source>, in owner: Unmanaged<AnyObject>) -> Unmanaged<Source>? {
     let property: EditableProperty<Value> = unsafeDowncast(
       source.takeUnretainedValue(), to: EditableProperty<Value>.self)
-    let owner: AnyObject = owner.takeUnretainedValue()
-    if Scheduler.withCurrent({ property.allowsDirectRoute(on: $0) }) {
-      return (.direct, property.observers.needs.contains(.old) ? property.field.address(in: owner).pointee : nil)
+    return owner._withUnsafeGuaranteedRef { owner in
+      if Scheduler.withCurrent({ property.allowsDirectRoute(on: $0) }) {
+        property.mutationRoute = .direct
+        if property.observers.needs.contains(.old) { property.oldValue = property.field.address(in: owner).pointee }
+      } else {
+        property.mutationRoute = property.prepareToStore(nil, in: owner)
+      }
+      guard property.mutationRoute == .abandoned else { return source }
+      property.slot.address(in: owner).pointee = nil
+      return nil
     }
-    let route: Source.Route = property.prepareToStore(nil, in: owner)
-    if route == .abandoned { property.slot.address(in: owner).pointee = nil }
-    return (route, nil)
   }
 
   @inlinable @inline(never)
@@ -35,9 +38,10 @@ struct Mutation<Value> {
     guard let source: Source = source?.takeUnretainedValue() else { return Scheduler.settleCurrent() }
     let property: EditableProperty<Value> = unsafeDowncast(source, to: EditableProperty<Value>.self)
     owner._withUnsafeGuaranteedRef { owner in
-      guard route == .direct else { return property.finishStoring(route, in: owner) }
+      guard property.mutationRoute == .direct else { return property.finishStoring(property.mutationRoute, in: owner) }
       Scheduler.withCurrent {
-        property.publishDirectly(old: old, new: property.field.address(in: owner).pointee, of: owner, on: $0)
+        property.publishDirectly(
+          old: property.oldValue.take(), new: property.field.address(in: owner).pointee, of: owner, on: $0)
       }
     }
   }

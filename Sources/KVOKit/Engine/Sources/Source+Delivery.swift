@@ -6,11 +6,15 @@ extension Source {
   /// Calls the observers. Only for whoever has claimed the lane.
   @inlinable @inline(__always)
   final func deliver<Value>(_ write: Write<Value>, of owner: AnyObject, on scheduler: Scheduler) {
-    forEachRecipient { subscription in
-      if subscription.interest.contains(.link) {
-        notify(subscription, ChangeNotice(owner: owner, edit: write.atomicEdit), on: scheduler)
-      } else if write.audience.contains(subscription.id) {
-        unsafeDowncast(subscription, to: DirectObserver<Value>.self).receive(write, from: owner, on: scheduler)
+    refreshRecipients()
+    // Written out, since the optimiser would leave a closure of this size as a call for each observer.
+    for member in recipients.unretainedMembers {
+      member._withUnsafeGuaranteedRef { subscription in
+        if _slowPath(subscription.interest.contains(.link)) {
+          notify(subscription, ChangeNotice(owner: owner, edit: write.atomicEdit), on: scheduler)
+        } else if write.audience.contains(subscription.id) {
+          unsafeDowncast(subscription, to: DirectObserver<Value>.self).receive(write, from: owner, on: scheduler)
+        }
       }
     }
   }
@@ -29,8 +33,9 @@ extension Source {
   /// Only for whoever has claimed the lane.
   @usableFromInline
   final func notifyLinks(_ notice: ChangeNotice, on scheduler: Scheduler) {
-    forEachRecipient { subscription in
-      if subscription.interest.contains(.link) { notify(subscription, notice, on: scheduler) }
+    refreshRecipients()
+    for member in recipients.unretainedMembers {
+      member._withUnsafeGuaranteedRef { if $0.interest.contains(.link) { notify($0, notice, on: scheduler) } }
     }
   }
 
@@ -38,12 +43,6 @@ extension Source {
   final func notify(_ member: Subscription, _ notice: ChangeNotice, on scheduler: Scheduler) {
     let link: Link = unsafeDowncast(member, to: Link.self)
     if !link.hasEnded { link.dependent.didChange(through: link, notice, on: scheduler) }
-  }
-
-  @inlinable @inline(__always)
-  final func forEachRecipient(_ body: (Subscription) -> Void) {
-    refreshRecipients()
-    recipients.forEachMember(body)
   }
 
   @inlinable @inline(__always)

@@ -11,9 +11,10 @@ struct Snapshot: ~Copyable {
     (members, self.revision) = (list.snapshot, revision)
   }
 
+  /// Valid until the snapshot is replaced.
   @inlinable @inline(__always)
-  borrowing func forEachMember(_ body: (Subscription) -> Void) {
-    members.forEachUnretained(body)
+  var unretainedMembers: UnsafeBufferPointer<Unmanaged<Subscription>> {
+    members.withUnsafeBytes { $0.assumingMemoryBound(to: Unmanaged<Subscription>.self) }
   }
 }
 
