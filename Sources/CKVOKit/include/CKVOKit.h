@@ -37,6 +37,14 @@ extern __attribute__((swiftcall)) void *_Nullable swift_task_getCurrent(void);
 // Never zero. Differs between tasks, and is the same for all code that runs outside any task.
 static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_getCurrent() | 1; }
 
+// Whether a local variable of the caller lies on the stack, and not in the frame of a coroutine. If in doubt, false.
+static inline bool kvo_is_on_stack(const void *variable) {
+  return (uintptr_t)variable - (uintptr_t)__builtin_frame_address(0) + 512 < 1024;
+}
+
+// Makes a local variable last, in one place, until this call.
+static inline void kvo_keep_in_memory(const void *variable) { (void)*(const volatile char *)variable; }
+
 // MARK: References
 
 // Part of Swift's runtime. The second returns null, and retains nothing, where the first is true.

@@ -48,14 +48,15 @@ public struct Observed<Value>: InlineWrapper {
     @_transparent _modify {
       let mutation: Mutation<Value> = Mutation(
         through: owner[keyPath: storage].slot.unretained, in: .passUnretained(owner))
-      let hold = MutationHold()
+      var anchor: MutationHold.Anchor = 0
+      let hold = MutationHold(at: &anchor)
       var isDone: Bool = false
       // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.
       defer {
         if !isDone { mutation.end(hold) }
       }
       yield &owner[keyPath: storage].value
-      isDone = hold.endIfNothingWaits() && mutation.source == nil
+      isDone = hold.endIfNothingWaits(at: &anchor) && mutation.source == nil
     }
   }
 

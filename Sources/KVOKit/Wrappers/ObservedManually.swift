@@ -44,9 +44,10 @@ public struct ObservedManually<Value>: InlineWrapper {
       let source: Source? = owner[keyPath: storage].slot.source
       if source?.prepareToStoreSilently(in: owner) == true { owner[keyPath: storage].slot.source = nil }
       source?.setSilentMutation(isUnderWay: true)
-      let hold = MutationHold()
+      var anchor: MutationHold.Anchor = 0
+      let hold = MutationHold(at: &anchor)
       defer {
-        hold.end()
+        if !hold.endIfNothingWaits(at: &anchor) { hold.end() }
         source?.setSilentMutation(isUnderWay: false)
         Scheduler.settleCurrent()
       }

@@ -15,6 +15,10 @@ class Box<Content>: KeyValueObservable {
 
 final class LabelledBox<Content>: Box<Content> {}
 
+final class Counter: SharedObservable, @unchecked Sendable {
+  @Observed var count: Int = 0
+}
+
 final class Office: SharedObservable, @unchecked Sendable {
   @ObservedAtomic private(set) var tickets: Int = 2
 
@@ -63,6 +67,28 @@ func run() async throws -> [String] {
   extendLifetime(observations)
   return screen.heard
 }
+
+/// A mutation that suspends must hold back its own task's changes and no other's, wherever the optimiser puts its locals.
+@MainActor
+func mutateAcrossSuspension() async -> [String] {
+  let (held, free): (Box<Int>, Box<Int>) = (Box(0), Box(0))
+  let mutated: Counter = Counter()
+  var heard: [String] = []
+  let observations: [KeyValueObservation] = [
+    held.observe(\.content) { _, _ in heard.append("held") }, free.observe(\.content) { _, _ in heard.append("free") },
+  ]
+  func change(_ value: inout Int) async {
+    await Task { free.content = 1 }.value
+    held.content = 1
+    heard.append("mutated")
+  }
+  await change(&mutated.count)
+  extendLifetime(observations)
+  return heard
+}
+
+let order: [String] = await mutateAcrossSuspension()
+guard order == ["free", "mutated", "held"] else { fatalError("Around a suspension, the client heard \(order)") }
 
 let heard: [String] = try await run()
 guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "reload", "tickets 2", "tickets 1"] else {

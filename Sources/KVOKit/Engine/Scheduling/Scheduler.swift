@@ -1,9 +1,10 @@
 import CKVOKit
+import Synchronization
 
 /// Decides, for one thread, whether a change is delivered now or waits.
 ///
 /// Changes wait in their ``Lane``; the scheduler remembers which lanes to come back to. Only its own thread touches it,
-/// but for `departedTasks`, so its properties skip the run-time exclusivity checks, each of which costs as much as a call.
+/// but for `mutator`, so its properties skip the run-time exclusivity checks, each of which costs as much as a call.
 @usableFromInline
 package final class Scheduler {
   /// Handlers nest this deep and no deeper, so that a long chain of them needs no deep stack.
@@ -14,10 +15,8 @@ package final class Scheduler {
   /// How many stretches of code are open in which no handler may run, such as a path being read or a lock being held.
   @usableFromInline @exclusivity(unchecked) var holds: Int = 0
   @usableFromInline @exclusivity(unchecked) var openBatches: Int = 0
-  /// The task that is mutating a property in place, or zero. See ``MutationHold``.
-  @usableFromInline @exclusivity(unchecked) var mutatingTask: UInt = 0
-  /// Tasks whose hold began on this thread and ended on another.
-  let departedTasks: Locked<Set<UInt>> = Locked([])
+  /// Who is mutating a property in place, or zero. See ``MutationHold``.
+  @usableFromInline let mutator: Atomic<UInt> = Atomic(0)
   /// Whether `settle()` has anything to do.
   @usableFromInline @exclusivity(unchecked) var isUnsettled: Bool = false
   /// The subscription whose handler is running, to be named if it turns out to be in a loop.
@@ -74,7 +73,7 @@ package final class Scheduler {
   /// Unlike other notifications, a prior one goes out during a batch.
   @inlinable @inline(__always)
   var canDeliverPrior: Bool {
-    holds == 0 && depth < Self.maximumDepth && (mutatingTask == 0 || !isMutating)
+    holds == 0 && depth < Self.maximumDepth && !isMutating
   }
 
   /// Makes the changes stored by `body` wait. The caller must `settle()` once it is ready for handlers to run.
