@@ -13,8 +13,8 @@ package struct Path<Value> {
 
   @inlinable @inline(__always)
   func value(from root: AnyObject) -> Value {
-    guard let shape else { return read(root) }
-    return shape.read(from: root, else: read)
+    guard let getters: GetterChain = shape?.getters else { return read(root) }
+    return getters.read(.passUnretained(shape.unsafelyUnwrapped.keyPath), from: root)
   }
 
   /// Starts a subscription: the one way into the engine for every form of observing.
@@ -38,7 +38,7 @@ package struct Path<Value> {
       },
       makePathValues: {
         let values = PathValues(value, of: self, request.interest, handler: handler)
-        return { root, step in values.perform(step, root: root) }
+        return Callback { root, step in values.perform(step, root: root) }
       })
     didAttach(attachment.subscription)
     attachment.start { handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest)) }
@@ -58,7 +58,7 @@ struct Attachment {
   @usableFromInline
   init(
     to shape: KeyPathShape?, from root: AnyObject, _ request: Request, isQuiet: Bool, read: () -> Void,
-    makeDirectObserver: (Source) -> Subscription, makePathValues: () -> (AnyObject, PathStep) -> Void
+    makeDirectObserver: (Source) -> Subscription, makePathValues: () -> Callback<PathStep>
   ) {
     var isObservable: Bool = true
     self = Scheduler.withCurrent { scheduler in

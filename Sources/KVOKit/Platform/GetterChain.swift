@@ -37,7 +37,7 @@ struct GetterChain {
   }
 
   /// The object that the last getter is called on.
-  func lastObject(of keyPath: AnyKeyPath, from root: AnyObject) -> AnyObject? {
+  func lastObject(of keyPath: Unmanaged<AnyKeyPath>, from root: AnyObject) -> AnyObject? {
     var links = GetterChain()
     links.positions = positions >> 8
     return links.positions == 0 ? root : links.read(keyPath, from: root) as AnyObject?
@@ -45,7 +45,7 @@ struct GetterChain {
 
   /// The value of the path. `root` and `Value` must be of the key path's own types.
   @inlinable @inline(__always)
-  func read<Value>(_ keyPath: AnyKeyPath, from root: AnyObject) -> Value {
+  func read<Value>(_ keyPath: Unmanaged<AnyKeyPath>, from root: AnyObject) -> Value {
     withUnsafeTemporaryAllocation(of: Value.self, capacity: 1) { buffer in
       let result: UnsafeMutablePointer<Value> = buffer.baseAddress.unsafelyUnwrapped
       let outcome: Outcome = callGetters(of: keyPath, from: root, into: result)
@@ -58,14 +58,16 @@ struct GetterChain {
 
   /// Only for a writable key path of one step. `value` and `root` must be of its own types.
   @usableFromInline
-  func callSetter(of keyPath: AnyKeyPath, on root: AnyObject, with value: UnsafeRawPointer) {
+  func callSetter(of keyPath: Unmanaged<AnyKeyPath>, on root: AnyObject, with value: UnsafeRawPointer) {
     var base: Unmanaged<AnyObject> = .passUnretained(root)
     kvo_call_setter(RuntimeLayout.function(at: Int(positions) + 1, in: keyPath), value, &base)
     _fixLifetime(root)
   }
 
   @usableFromInline
-  func callGetters(of keyPath: AnyKeyPath, from root: AnyObject, into result: UnsafeMutableRawPointer) -> Outcome {
+  func callGetters(of keyPath: Unmanaged<AnyKeyPath>, from root: AnyObject, into result: UnsafeMutableRawPointer)
+    -> Outcome
+  {
     defer { _fixLifetime(root) }
     var object: Unmanaged<AnyObject> = .passUnretained(root)
     var isOwned: Bool = false

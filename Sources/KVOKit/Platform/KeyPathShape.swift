@@ -40,7 +40,7 @@ package struct KeyPathShape {
   @inlinable @inline(__always)
   package func read<Value>(from root: AnyObject, else fallback: (AnyObject) -> Value) -> Value {
     guard let getters else { return fallback(root) }
-    return getters.read(keyPath, from: root)
+    return getters.read(.passUnretained(keyPath), from: root)
   }
 
   /// Whether the value of this path is the value of `property`, rather than something computed from it.
@@ -52,7 +52,8 @@ package struct KeyPathShape {
   /// an object that it wraps, and the path is then only computed from that. This may call the getters of the links.
   func mayEnd(on owner: ObjectIdentifier, from root: AnyObject) -> Bool {
     if isSingleStep { return owner == ObjectIdentifier(root) }
-    return getters.map { $0.lastObject(of: keyPath, from: root).map(ObjectIdentifier.init) == owner } ?? true
+    return getters.map { $0.lastObject(of: .passUnretained(keyPath), from: root).map(ObjectIdentifier.init) == owner }
+      ?? true
   }
 
   func passes(through property: KeyPathShape) -> Bool {

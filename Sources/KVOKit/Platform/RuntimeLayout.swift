@@ -26,8 +26,8 @@ enum RuntimeLayout {
   private static var word: Int { MemoryLayout<Int>.size }
 
   @inline(__always)
-  static func function(at position: Int, in keyPath: AnyKeyPath) -> UnsafeRawPointer {
-    Unmanaged.passUnretained(keyPath).toOpaque().load(fromByteOffset: position &* word, as: UnsafeRawPointer.self)
+  static func function(at position: Int, in keyPath: Unmanaged<AnyKeyPath>) -> UnsafeRawPointer {
+    keyPath.toOpaque().load(fromByteOffset: position &* word, as: UnsafeRawPointer.self)
   }
 
   /// Visits the components of a key path in order.

@@ -69,8 +69,8 @@ public struct Observed<Value>: InlineWrapper {
     return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) {
       owner in
       guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }
-      withUnsafePointer(to: getters.read(keyPath, from: owner) as Value) {
-        getters.callSetter(of: keyPath, on: owner, with: $0)
+      withUnsafePointer(to: getters.read(.passUnretained(keyPath), from: owner) as Value) {
+        getters.callSetter(of: .passUnretained(keyPath), on: owner, with: $0)
       }
     }
   }

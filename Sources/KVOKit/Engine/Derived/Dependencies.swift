@@ -27,7 +27,6 @@ struct Dependencies {
 
   /// Returns whether any link is new.
   mutating func update(from recorder: Recorder, path: KeyPathShape?, for dependent: Dependent) -> Bool {
-    if isUnaffected(by: recorder) { return false }
     (terminal, isPlain, includeTemporary) = (nil, false, false)
     // A getter that answered from a cache touched nothing, but still depends on what filled the cache.
     guard !recorder.touches.isEmpty else {
@@ -53,7 +52,7 @@ struct Dependencies {
   }
 
   /// The usual case, in which the same properties were read and nothing else about them has to be noted.
-  private func isUnaffected(by recorder: Recorder) -> Bool {
+  func isUnaffected(by recorder: Recorder) -> Bool {
     guard isPlain, recorder.isPlain, links.count == recorder.touches.count else { return false }
     for position in links.indices where links[position].propertyID != recorder.touches[position].property {
       return false
@@ -83,17 +82,17 @@ struct Dependencies {
 
     // The links in use gather at the front, in the order of reading.
     var used: Int = start
-    for next in start..<recorder.touches.count {
-      let property: ObjectIdentifier = recorder.touches[next].property
+    for touch in recorder.touches[start...] {
+      let property: ObjectIdentifier = touch.property
       let known: Int? =
         positions == nil ? links.indices.first { links[$0].propertyID == property } : positions?[property]
       let position: Int = known ?? links.count
       if position < used { continue }
-      if known == nil { links.append(Link(from: recorder.touches[next].source, to: dependent)) }
+      if known == nil { links.append(Link(from: touch.source, to: dependent)) }
       links.swapAt(used, position)
       positions?[links[position].propertyID] = position
       positions?[property] = used
-      note(recorder.touches[next].version, in: links[used], from: recorder)
+      note(touch.version, in: links[used], from: recorder)
       used += 1
     }
     while links.count > used { links.removeLast().end() }

@@ -22,10 +22,10 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   @exclusivity(unchecked) private var awaitsEdit: Bool = false
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
-  init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: @escaping (AnyObject, PathStep) -> Void) {
+  init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: consuming Callback<PathStep>) {
     (self.root, rootAddress) = (Tether(root), ObjectIdentifier(root))
     self.shape = shape
-    self.values = Callback(values)
+    self.values = values
     super.init(request)
   }
 
@@ -168,6 +168,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   // MARK: - Steps
 
   private func relink(to recorder: Recorder, on scheduler: Scheduler) {
+    if dependencies.isUnaffected(by: recorder) { return }
     // A write between the read and a new link found nobody to tell.
     if dependencies.update(from: recorder, path: shape, for: self), dependencies.haveMoved() {
       lane.enqueue(on: scheduler) { [self] scheduler, isDropped in catchUp(isDropped: isDropped, on: scheduler) }

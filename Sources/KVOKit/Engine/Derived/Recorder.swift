@@ -26,15 +26,20 @@ struct ReadWatchers: OptionSet {
 ///
 /// A recorder belongs to one thread, which reuses it, so that reading a path again allocates nothing.
 package final class Recorder {
-  struct Touch {
-    let source: Source
-    /// That of the source's observers, which can be compared without retaining anything.
+  /// Holds nothing that Swift counts, so that looking through touches retains nothing.
+  struct Touch: BitwiseCopyable {
+    /// Retained until the recorder is reset.
+    fileprivate let reference: Unmanaged<Source>
+    /// That of the source's observers.
     let property: ObjectIdentifier
     let version: UInt
+
+    var source: Source { reference.takeUnretainedValue() }
   }
 
   /// Each property once, in the order of first reading.
-  @exclusivity(unchecked) private(set) var touches: ContiguousArray<Touch> = []
+  var touches: UnsafeBufferPointer<Touch> { scratchpad.elements }
+  @exclusivity(unchecked) private var scratchpad: Scratchpad<Touch> = Scratchpad()
   /// The properties that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: [PropertyObservers] = []
   /// Counts repeats too, so that a path given as a string can tell whether each of its steps is observable.
@@ -62,7 +67,8 @@ package final class Recorder {
     lastWasRepeat = source.stamp.load(ordering: .relaxed) == stamp
     if lastWasRepeat { return }
     source.stamp.store(stamp, ordering: .relaxed)
-    touches.append(Touch(source: source, property: ObjectIdentifier(source.observers), version: version))
+    scratchpad.append(
+      Touch(reference: .passRetained(source), property: ObjectIdentifier(source.observers), version: version))
   }
 
   fileprivate func recordWrite(to property: PropertyObservers) {
@@ -82,17 +88,17 @@ package final class Recorder {
 
   /// The property that `path` is, if it is one stored property and nothing more.
   func onlyProperty(of path: KeyPathShape?, from root: AnyObject) -> Source? {
-    guard let path, path.isSingleStep, touches.count == 1, !touches[0].source.isKeyed,
-      touches[0].source.ownerAddress == ObjectIdentifier(root)
-    else { return nil }
-    return terminal(of: path)
+    guard let path, path.isSingleStep, touches.count == 1, !lastWasRepeat else { return nil }
+    let source: Source = touches[0].source
+    return !source.isKeyed && source.ownerAddress == ObjectIdentifier(root) && source.isEnd(of: path) ? source : nil
   }
 
   fileprivate func reset() {
-    // Quicker than `removeAll` for the few touches that most paths have.
-    while touches.popLast() != nil {}
+    for touch in touches { touch.reference.release() }
+    scratchpad.removeAll()
     if !written.isEmpty { written = [] }
-    (readCount, ending, last) = (0, nil, nil)
+    if ending != nil || keepsLast { (ending, last) = (nil, nil) }
+    readCount = 0
     stamp &+= 1
   }
 }

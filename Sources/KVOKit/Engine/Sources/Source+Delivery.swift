@@ -39,7 +39,7 @@ extension Source {
     }
   }
 
-  @usableFromInline
+  @usableFromInline @inline(never)
   final func notify(_ member: Subscription, _ notice: ChangeNotice, on scheduler: Scheduler) {
     let link: Link = unsafeDowncast(member, to: Link.self)
     if !link.hasEnded { link.dependent.didChange(through: link, notice, on: scheduler) }

@@ -49,7 +49,7 @@ package class Source: Lane, @unchecked Sendable {
 
   @usableFromInline let observers: PropertyObservers
   /// Tells the subclass at the cost of a comparison, where `as?` would call into the runtime. Set as it is created.
-  @usableFromInline @exclusivity(unchecked) var kind: Kind
+  @usableFromInline @exclusivity(unchecked) final var kind: Kind
   /// See ``Recorder``.
   let stamp: Atomic<UInt64> = Atomic(0)
   /// Lazy because an atomic property has a source before any getter has told it its key path.
@@ -60,7 +60,7 @@ package class Source: Lane, @unchecked Sendable {
   /// Changes that are about to open. Like open ones, they keep the source from being abandoned.
   @exclusivity(unchecked) private(set) var priorsUnderWay: Int = 0
   /// Whether the open change has grown beyond the edit that it began as.
-  @usableFromInline @exclusivity(unchecked) var isMerged: Bool = false
+  @usableFromInline @exclusivity(unchecked) final var isMerged: Bool = false
   @exclusivity(unchecked) private var isInBatch: Bool = false
   /// Whether the open change has direct observers. Without them it needs no values, and no generic code.
   @exclusivity(unchecked) private var hasDirectAudience: Bool = false
@@ -68,7 +68,7 @@ package class Source: Lane, @unchecked Sendable {
   @exclusivity(unchecked) var announcements: [Announcement] = []
 
   /// A snapshot of the observers that belongs to whoever has claimed the lane, so that delivery takes no lock.
-  @usableFromInline @exclusivity(unchecked) var recipients: Snapshot = Snapshot()
+  @usableFromInline @exclusivity(unchecked) final var recipients: Snapshot = Snapshot()
 
   @usableFromInline
   init(_ kind: Kind) {
@@ -100,7 +100,8 @@ package class Source: Lane, @unchecked Sendable {
   @usableFromInline
   final func noteRead(of owner: AnyObject) {
     stagedEdit?.noteRead()
-    Scheduler.withCurrent { $0.record(self, of: owner, version: observers.version.load(ordering: .relaxed)) }
+    let version: UInt = observers.version.load(ordering: .relaxed)
+    Scheduler.withCurrent { $0.record(self, of: owner, version: version) }
   }
 
   // MARK: - Opening a change

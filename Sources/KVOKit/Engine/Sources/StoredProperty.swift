@@ -9,7 +9,7 @@ class StoredProperty<Value>: Source, @unchecked Sendable {
   @usableFromInline typealias Cohort = (audience: Range<Subscription.ID>, old: Value?)
 
   @usableFromInline let read: (AnyObject) -> Value
-  @usableFromInline @exclusivity(unchecked) var cohorts: ContiguousArray<Cohort> = []
+  @usableFromInline @exclusivity(unchecked) final var cohorts: ContiguousArray<Cohort> = []
 
   @usableFromInline let specialisedTake: (Source, AnyObject, Opening) -> Void
   @usableFromInline let specialisedPublish: (Source, AnyObject?, ErasedSteps?, Scheduler) -> Void

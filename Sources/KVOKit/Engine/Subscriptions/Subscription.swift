@@ -51,6 +51,7 @@ package class Subscription: @unchecked Sendable {
   package var isActive: Bool { !hasEnded }
 
   package final func end() {
+    if hasEnded { return }
     let before: UInt32 = state.bitwiseOr(Self.ended, ordering: .acquiringAndReleasing).oldValue
     guard before & Self.ended == 0 else { return }
     detach()

@@ -50,7 +50,7 @@ class SubscriptionList: @unchecked Sendable {
       advanceRevision()
       // These may be released under the lock: whoever ends a subscription keeps it until its handler is gone.
       if liveCount == 0, members.capacity <= 4 {
-        while members.popLast() != nil {}
+        while !members.isEmpty { members.removeLast() }
       } else {
         members = members.filter { !$0.hasEnded }
       }
