@@ -43,7 +43,13 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
     set(observers: 1_000, limit: 1.25, peers),
     Workload(
       "atomic set, an object for each thread",
-      [writing(onThreads: 1, "one thread", nil), writing(onThreads: 2, "two threads", .atMost(1.25, of: "one thread"))]),
+      [
+        writing("one thread", nil, threads: 1, writeAtomically(upTo:)),
+        writing("two threads", .atMost(1.25, of: "one thread"), threads: 2, writeAtomically(upTo:)),
+        // These show whether the machine had two whole cores to give.
+        writing("floor, one thread", nil, threads: 1, writeFloor),
+        writing("floor, two threads", nil, threads: 2, writeFloor),
+      ]),
   ]
 }
 
@@ -94,15 +100,27 @@ private func writeAtomically(_ write: (AtomicModel) -> Void) {
   observation.invalidate()
 }
 
+@Sendable private func writeAtomically(upTo last: Int) {
+  writeAtomically { model in
+    for value in 1...last { model.a = value }
+  }
+}
+
+@Sendable private func writeFloor(upTo last: Int) {
+  let model: Floor = opaque(Floor())
+  model.handlers.withLock { $0.append { hear(old: $0, new: $1) } }
+  for value in 1...last { model.a = value }
+}
+
 /// Every thread does all the iterations, so without contention the time does not grow with their number.
-private func writing(onThreads threads: Int, _ name: String, _ target: Contestant.Target?) -> Contestant {
-  Contestant(name, target, iterations: 500_000) { stopwatch in
+private func writing(
+  _ name: String, _ target: Contestant.Target?, threads: Int, _ write: @escaping @Sendable (_ last: Int) -> Void
+) -> Contestant {
+  Contestant(name, target, iterations: 200_000) { stopwatch in
     let iterations: Int = stopwatch.iterations
     stopwatch.time {
       onThreads(threads) {
-        writeAtomically { model in
-          for value in 1...iterations { model.a = value }
-        }
+        write(iterations)
         check(take_tally() == triangle(iterations), "a thread's observer missed a write")
       }
     }
