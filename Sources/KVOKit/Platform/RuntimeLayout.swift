@@ -33,7 +33,7 @@ enum RuntimeLayout {
   /// Visits the components of a key path in order.
   @inline(__always)
   static func forEachComponent(of keyPath: AnyKeyPath, _ visit: (Component) -> Void) {
-    defer { extendLifetime(keyPath) }
+    defer { _fixLifetime(keyPath) }
     // The buffer follows the object header and one pointer. It starts with its own size, padded to a word.
     let object = UnsafeRawPointer(Unmanaged.passUnretained(keyPath).toOpaque())
     let buffer: UnsafeRawPointer = object + 3 * word

@@ -89,8 +89,10 @@ package final class Recorder {
   /// The property that `path` is, if it is one stored property and nothing more.
   func onlyProperty(of path: KeyPathShape?, from root: AnyObject) -> Source? {
     guard let path, path.isSingleStep, touches.count == 1, !lastWasRepeat else { return nil }
-    let source: Source = touches[0].source
-    return !source.isKeyed && source.ownerAddress == ObjectIdentifier(root) && source.isEnd(of: path) ? source : nil
+    let isThePath: Bool = touches[0].reference._withUnsafeGuaranteedRef { source in
+      !source.isKeyed && source.ownerAddress == ObjectIdentifier(root) && source.isEnd(of: path)
+    }
+    return isThePath ? touches[0].source : nil
   }
 
   fileprivate func reset() {
