@@ -15,6 +15,24 @@ struct DerivedPathTests {
     #expect(transcript.take() == ["nil→Ada", "Ada→Ada L.", "Ada L.→Bob", "Bob→nil"])
   }
 
+  /// Short chains are read by another mechanism than long ones.
+  @Test(arguments: 1...5)
+  func aChainOfAnyLengthCanBeCutAndMendedAtEachLink(links: Int) {
+    let paths: [KeyPath<Person, String?>] = [
+      \.friend?.name, \.friend?.friend?.name, \.friend?.friend?.friend?.name, \.friend?.friend?.friend?.friend?.name,
+      \.friend?.friend?.friend?.friend?.friend?.name,
+    ]
+    let people: [Person] = (0...links).map { Person("p\($0)") }
+    for (person, friend) in zip(people, people.dropFirst()) { person.friend = friend }
+    let transcript = Transcript(people[0], paths[links - 1])
+    for cut in 0..<links {
+      people[cut].friend = nil
+      #expect(people.map(\.observationInfo.observerCount) == people.indices.map { $0 <= cut ? 1 : 0 })
+      people[cut].friend = people[cut + 1]
+      #expect(transcript.take() == ["p\(links)→nil", "nil→p\(links)"])
+    }
+  }
+
   @Test func aPathIsAttachedToNewObjectsBeforeItsHandlerRuns() {
     let account = Account()
     var heard: [String] = []
