@@ -46,9 +46,9 @@ public struct Observed<Value>: InlineWrapper {
 
     // The key paths fold here only if the accessor is transparent and has a single `yield`.
     @_transparent _modify {
-      let mutation: Mutation<Value> = Mutation(
-        through: owner[keyPath: storage].slot.unretained, in: .passUnretained(owner))
       var anchor: MutationHold.Anchor = 0
+      let mutation: Mutation<Value> = Mutation(
+        through: owner[keyPath: storage].slot.unretained, in: .passUnretained(owner), at: &anchor)
       let hold = MutationHold(at: &anchor)
       var isDone: Bool = false
       // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.

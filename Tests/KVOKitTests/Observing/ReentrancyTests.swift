@@ -162,6 +162,37 @@ struct ReentrancyTests {
     }
   }
 
+  enum Overlap: CaseIterable {
+    case assignment, mutation, batch, cancellation
+  }
+
+  @Test(arguments: Overlap.allCases)
+  func anotherTasksWriteDuringASuspendedMutationMergesWithIt(overlap: Overlap) async {
+    nonisolated(unsafe) let account = Account()
+    nonisolated(unsafe) var heard: [String] = []
+    let observation = account.observe(\.balance, options: [.old, .new]) { heard.append($1.text) }
+    @Sendable func interfere() {
+      switch overlap {
+      case .assignment: account.balance = 1
+      case .mutation: account.balance += 1
+      case .batch: withBatchedChanges { account.balance += 1 }
+      case .cancellation:
+        observation.invalidate()
+        account.balance = 1
+      }
+    }
+    func change(_ value: inout Int) async {
+      await Task { interfere() }.value
+      value += 100
+    }
+    await change(&account.balance)
+    #expect(heard == (overlap == .cancellation ? [] : ["0→101"]))
+
+    let total = Transcript(account, \.total)
+    account.balance = 7
+    #expect(total.take() == ["101→7"])
+  }
+
   // MARK: - Feedback loops
 
   @Test(arguments: [false, true])

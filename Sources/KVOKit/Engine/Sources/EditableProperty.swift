@@ -14,7 +14,7 @@ final class EditableProperty<Value>: StoredProperty<Value>, @unchecked Sendable 
   @usableFromInline let slot: Field<Source?>
   /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
   @usableFromInline let reassign: (AnyObject) -> Void
-  /// These two belong to the ``Mutation`` that is under way.
+  /// These two belong to the ``Mutation`` that is under way. Those that overlap have all opened a change.
   @usableFromInline @exclusivity(unchecked) var mutationRoute: Route = .direct
   @usableFromInline @exclusivity(unchecked) var oldValue: Value?
 

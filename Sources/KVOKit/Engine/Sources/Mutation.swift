@@ -1,26 +1,35 @@
+import CKVOKit
+
 /// A mutation in place of an `@Observed` property that has begun.
 ///
 /// It fits in two registers, and leaves the rest to the source, so that an unobserved `+=` spills nothing.
 @usableFromInline
 struct Mutation<Value> {
   @usableFromInline let owner: Unmanaged<AnyObject>
-  /// Nil if the property is not observed. It outlives the mutation, since no other write can overlap this one.
+  /// Nil if the property is not observed.
   @usableFromInline let source: Unmanaged<Source>?
 
   /// The caller must keep `owner` alive.
   @inlinable @inline(__always)
-  init(through source: Unmanaged<Source>?, in owner: Unmanaged<AnyObject>) {
+  init(
+    through source: Unmanaged<Source>?, in owner: Unmanaged<AnyObject>,
+    at anchor: UnsafeMutablePointer<MutationHold.Anchor>
+  ) {
     self.owner = owner
-    self.source = source.flatMap { Self.begin($0, in: owner) }
+    self.source = source.flatMap { Self.begin($0, in: owner, maySuspend: !kvo_is_on_stack(anchor)) }
   }
 
   /// Returns the source, or nil if it has just been abandoned.
+  ///
+  /// - Parameter maySuspend: If so, other tasks may write meanwhile. Opening a change merges their writes with this one,
+  ///   and keeps them from abandoning the source.
   @inlinable @inline(never)
-  static func begin(_ source: Unmanaged<Source>, in owner: Unmanaged<AnyObject>) -> Unmanaged<Source>? {
+  static func begin(_ source: Unmanaged<Source>, in owner: Unmanaged<AnyObject>, maySuspend: Bool) -> Unmanaged<Source>?
+  {
     let property: EditableProperty<Value> = unsafeDowncast(
       source.takeUnretainedValue(), to: EditableProperty<Value>.self)
     return owner._withUnsafeGuaranteedRef { owner in
-      if Scheduler.withCurrent({ property.allowsDirectRoute(on: $0) }) {
+      if !maySuspend, Scheduler.withCurrent({ property.allowsDirectRoute(on: $0) }) {
         property.mutationRoute = .direct
         if property.observers.needs.contains(.old) { property.oldValue = property.field.address(in: owner).pointee }
       } else {

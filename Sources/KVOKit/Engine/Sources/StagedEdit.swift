@@ -23,7 +23,7 @@ class StagedEdit: ErasedSteps {
     if exchange(&hasBeenFetched, with: true) { restoreOldValue() }
   }
 
-  /// - Parameter newValue: Nil for a mutation in place, which is what the assignment becomes if there is no `didSet`.
+  /// - Parameter newValue: Nil for a mutation in place, which an assignment through a key path may become.
   final func isCompleted(by newValue: UnsafeRawPointer?) -> Bool {
     isComplete = newValue.map { $0.load(as: UInt.self) == result } ?? !hasBeenFetched
     return isComplete
