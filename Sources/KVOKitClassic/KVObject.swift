@@ -1,5 +1,4 @@
 @_exported import KVOKit
-import Synchronization
 
 /// The base class that stands in for `NSObject` in a model ported from Cocoa.
 ///
@@ -10,8 +9,8 @@ import Synchronization
 /// }
 /// ```
 open class KVObject: KeyValueCoding, KeyValueObserver, Hashable {
-  private let retainingRegistry: AtomicLazyReference<ControllerRegistry> = AtomicLazyReference()
-  private let nonRetainingRegistry: AtomicLazyReference<ControllerRegistry> = AtomicLazyReference()
+  private let retainingRegistry: LazyReference<ControllerRegistry> = LazyReference()
+  private let nonRetainingRegistry: LazyReference<ControllerRegistry> = LazyReference()
 
   /// Creates an object.
   public init() {}
@@ -61,7 +60,7 @@ open class KVObject: KeyValueCoding, KeyValueObserver, Hashable {
   }
 
   fileprivate final func registry(retaining: Bool) -> ControllerRegistry {
-    func registry(in slot: borrowing AtomicLazyReference<ControllerRegistry>) -> ControllerRegistry {
+    func registry(in slot: borrowing LazyReference<ControllerRegistry>) -> ControllerRegistry {
       slot.load() ?? slot.storeIfNil(ControllerRegistry(observer: self, retainObserved: retaining))
     }
     return retaining ? registry(in: retainingRegistry) : registry(in: nonRetainingRegistry)

@@ -1,18 +1,28 @@
 /// The times of one contestant, in nanoseconds for each iteration.
 struct Timing {
   let contestant: Contestant
-  let minimum: Double
-  let median: Double
+  /// One for each round.
+  let samples: [Double]
+
+  var minimum: Double { samples.min() ?? .nan }
+  var median: Double { samples.median }
 }
 
 struct WorkloadResult {
   let name: String
   let timings: [Timing]
 
-  /// A contestant's minimum over that of its target's baseline. Nil if it has no target, or the baseline is missing.
+  /// A contestant's time over that of its target's baseline. Nil if it has no target, or the baseline is missing.
+  ///
+  /// The ratio is taken within each round, as two minima may come from times when the machine ran at different speeds.
   func ratio(of timing: Timing) -> Double? {
-    timings.first { $0.contestant.name == timing.contestant.target?.baseline }.map { timing.minimum / $0.minimum }
+    timings.first { $0.contestant.name == timing.contestant.target?.baseline }
+      .map { zip(timing.samples, $0.samples).map(/).median }
   }
+}
+
+extension [Double] {
+  fileprivate var median: Double { sorted()[count / 2] }
 }
 
 /// Takes samples of the contestants in turn, so that a slow spell of the machine falls on them all.
@@ -44,9 +54,6 @@ struct Runner {
     for round in 0..<rounds where round < 5 || .now < deadline {
       for index in samplers.indices { samples[index].append(sample(index, iterations: iterations[index])) }
     }
-    let timings: [Timing] = zip(workload.contestants, samples.map { $0.sorted() }).map { contestant, sorted in
-      Timing(contestant: contestant, minimum: sorted[0], median: sorted[sorted.count / 2])
-    }
-    return WorkloadResult(name: workload.name, timings: timings)
+    return WorkloadResult(name: workload.name, timings: zip(workload.contestants, samples).map(Timing.init))
   }
 }

@@ -3,20 +3,24 @@ import Synchronization
 /// A reference that is set at most once, by whichever thread is first.
 ///
 /// The standard library's `AtomicLazyReference` is not specialised, and each load from it looks up type metadata.
-struct LazyReference<Object: AnyObject>: ~Copyable {
-  private let storage: Atomic<Unmanaged<Object>?> = Atomic(nil)
+@usableFromInline
+package struct LazyReference<Object: AnyObject>: ~Copyable {
+  @usableFromInline let storage: Atomic<Unmanaged<Object>?> = Atomic(nil)
+
+  package init() {}
 
   deinit { storage.load(ordering: .acquiring)?.release() }
 
   /// Valid for as long as this reference is.
-  var unretained: Unmanaged<Object>? { storage.load(ordering: .acquiring) }
+  @inlinable var unretained: Unmanaged<Object>? { storage.load(ordering: .acquiring) }
 
-  func load() -> Object? {
+  @inlinable
+  package func load() -> Object? {
     unretained?.takeUnretainedValue()
   }
 
   /// Returns the object that is stored afterwards.
-  func storeIfNil(_ object: Object) -> Object {
+  package func storeIfNil(_ object: Object) -> Object {
     let reference: Unmanaged<Object> = .passRetained(object)
     guard
       let earlier: Unmanaged<Object> = storage.compareExchange(
@@ -27,3 +31,5 @@ struct LazyReference<Object: AnyObject>: ~Copyable {
     return earlier.takeUnretainedValue()
   }
 }
+
+extension LazyReference: Sendable where Object: Sendable {}

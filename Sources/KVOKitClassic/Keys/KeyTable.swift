@@ -1,10 +1,8 @@
-import Synchronization
-
 /// The keys of one class, by name. A table is built on first use and, like its class, never goes away.
 final class KeyTable: Sendable {
   /// A list that only grows, so that finding a table takes no lock.
   private final class Link: Sendable {
-    let next: AtomicLazyReference<KeyTable> = AtomicLazyReference()
+    let next: LazyReference<KeyTable> = LazyReference()
   }
 
   private static let bucketCount: Int = 251

@@ -44,8 +44,9 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
   }
   func lookup(_ name: String, _ target: Contestant.Target?, in object: FewKeys) -> Contestant {
     Contestant(name, target) { stopwatch in
-      let key: String = "key\(999 + type(of: object).keyCount)"
-      stopwatch.loop { _ in tally(number { try object.value(forKey: key) }) }
+      // Ten keys from all over the table: one alone may be lucky in its hash, and more would measure the caches.
+      let keys: [String] = (0..<10).map { "key\(1_000 + $0 * type(of: object).keyCount / 10)" }
+      stopwatch.loop { iteration in tally(number { try object.value(forKey: keys[iteration % keys.count]) }) }
     }
   }
   func closure(_ name: String, _ target: Contestant.Target?, _ handler: @escaping (Keyed, KeyValueChange<Any?>) -> Void)
