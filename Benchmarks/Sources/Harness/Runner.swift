@@ -45,6 +45,8 @@ struct Runner {
     let iterations: [Int] = workload.contestants.indices.map { index in
       if let fixed: Int = workload.contestants[index].iterations { return fixed }
       var count: Int = 2
+      // Work that is done only on first use would make two iterations seem enough.
+      _ = sample(index, iterations: count)
       while sample(index, iterations: count) * Double(count) < sampleNanoseconds / 2 { count *= 2 }
       return count
     }

@@ -44,8 +44,8 @@ func stringKeyWorkloads(_ peers: Peers) -> [Workload] {
   }
   func lookup(_ name: String, _ target: Contestant.Target?, in object: FewKeys) -> Contestant {
     Contestant(name, target) { stopwatch in
-      // Ten keys from all over the table: one alone may be lucky in its hash, and more would measure the caches.
-      let keys: [String] = (0..<10).map { "key\(1_000 + $0 * type(of: object).keyCount / 10)" }
+      // Every key in turn, since any one may be lucky or unlucky in its hash.
+      let keys: [String] = (0..<type(of: object).keyCount).map { "key\(1_000 + $0)" }
       stopwatch.loop { iteration in tally(number { try object.value(forKey: keys[iteration % keys.count]) }) }
     }
   }
