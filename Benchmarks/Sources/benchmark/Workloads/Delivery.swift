@@ -48,7 +48,7 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
         writing("two threads", .atMost(1.25, of: "one thread"), threads: 2, writeAtomically(upTo:)),
         // These show whether the machine had two whole cores to give.
         writing("floor, one thread", nil, threads: 1, writeFloor),
-        writing("floor, two threads", nil, threads: 2, writeFloor),
+        writing("floor, two threads", .atMost(1.25, of: "floor, one thread"), threads: 2, writeFloor),
       ]),
   ]
 }
