@@ -13,6 +13,7 @@ package struct Path<Value> {
 
   @inlinable @inline(__always)
   func value(from root: AnyObject) -> Value {
+    // Not `KeyPathShape.read`, since unwrapping the shape would retain its key path for each read.
     guard let getters: GetterChain = shape?.getters else { return read(root) }
     return getters.read(.passUnretained(shape.unsafelyUnwrapped.keyPath), from: root)
   }

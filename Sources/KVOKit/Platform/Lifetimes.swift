@@ -9,8 +9,7 @@ package struct Weak<Object: AnyObject> {
 
 /// Whether `object` is in its `deinit`. Keeping it past that point would abort the program.
 package func isDying(_ object: AnyObject) -> Bool {
-  // The runtime refuses new weak references to such an object.
-  Weak(object).object == nil
+  Tether(object).isCut
 }
 
 /// Runs a closure when it is released. Captured by a handler, it tells when that handler's subscription is over.

@@ -7,35 +7,33 @@ import CKVOKit
 /// Unchecked because it is never mutated, and the runtime makes loading it safe.
 @usableFromInline
 package final class Tether: @unchecked Sendable {
+  /// Where the object is, or was.
+  @usableFromInline package let address: UnsafeMutableRawPointer
+
   #if _runtime(_ObjC)
     // Objective-C frees its objects whatever refers to them.
-    @usableFromInline package private(set) weak var object: AnyObject?
+    private weak var reference: AnyObject?
 
-    @usableFromInline
-    package init(_ object: AnyObject) {
-      self.object = object
-    }
-
-    package var isCut: Bool { object == nil }
+    @usableFromInline package var object: AnyObject? { reference }
+    package var isCut: Bool { reference == nil }
   #else
     /// Never read, which would trap once the object has died. It keeps the reference count at `address` in place.
-    private unowned let reservation: AnyObject
-    @usableFromInline let address: UnsafeMutableRawPointer
-
-    @usableFromInline
-    package init(_ object: AnyObject) {
-      reservation = object
-      address = Unmanaged.passUnretained(object).toOpaque()
-    }
-
-    /// Whether the object has begun to die, from when on `object` is nil.
-    package var isCut: Bool { swift_isDeallocating(address) }
+    private unowned let reference: AnyObject
 
     @inlinable
     package var object: AnyObject? {
       swift_tryRetain(address).map { Unmanaged<AnyObject>.fromOpaque($0).takeRetainedValue() }
     }
+
+    /// Whether the object has begun to die, from when on `object` is nil.
+    package var isCut: Bool { swift_isDeallocating(address) }
   #endif
+
+  @usableFromInline
+  package init(_ object: AnyObject) {
+    reference = object
+    address = Unmanaged.passUnretained(object).toOpaque()
+  }
 
   @inlinable @inline(__always)
   package func object<Object: AnyObject>(as type: Object.Type) -> Object? {

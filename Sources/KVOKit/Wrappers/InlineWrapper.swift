@@ -6,7 +6,9 @@ protocol InlineWrapper<Value>: InspectableWrapper {
   var slot: Slot { get set }
   var value: Value { get set }
 
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+  static func makeSource<Owner: AnyObject>(
+    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
+  )
     -> Source
 }
 
@@ -14,7 +16,9 @@ extension InlineWrapper {
   @usableFromInline var source: Source? { slot.source }
 
   @inlinable
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+  static func makeSource<Owner: AnyObject>(
+    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
+  )
     -> Source
   {
     StoredProperty { field.address(in: $0).pointee.value }
@@ -33,8 +37,9 @@ extension InlineWrapper {
       source._withUnsafeGuaranteedRef { owner.noteRead(of: $0) }
     } else if Owner.isReadRecorded {
       let keyPath: ReferenceWritableKeyPath<Owner, Value> = keyPath()
-      let source: Source = makeSource(at: Field(wrapper, in: owner), for: keyPath)
-      owner.noteRead(of: Slot.fill(wrapper, with: source.identified(as: Source.Identity(keyPath, of: owner))))
+      let identity = Source.Identity(keyPath, of: owner)
+      let source: Source = makeSource(at: Field(wrapper, in: owner), for: keyPath, getters: identity.shape.getters)
+      owner.noteRead(of: Slot.fill(wrapper, with: source.identified(as: identity)))
     }
   }
 }

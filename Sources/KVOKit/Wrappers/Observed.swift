@@ -61,11 +61,12 @@ public struct Observed<Value>: InlineWrapper {
   }
 
   @inlinable
-  static func makeSource<Owner: AnyObject>(at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>)
+  static func makeSource<Owner: AnyObject>(
+    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
+  )
     -> Source
   {
     let valueOffset: Int = MemoryLayout<Self>.size - MemoryLayout<Value>.size
-    let getters: GetterChain? = KeyPathShape(keyPath).getters
     return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) {
       owner in
       guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }

@@ -5,8 +5,6 @@ final class Registration {
   private let path: String
   private let context: UnsafeMutableRawPointer?
   private let observer: Tether
-  /// An observer that removes itself in its `deinit` is already gone from the tether.
-  private let observerAddress: ObjectIdentifier
   /// Ends the subscription, even one that arrives after the registration was removed.
   private let gate: Relay<Never>
 
@@ -14,7 +12,7 @@ final class Registration {
 
   private init(_ observer: AnyObject, path: String, context: UnsafeMutableRawPointer?, _ request: Request) {
     (self.path, self.context) = (path, context)
-    (self.observer, observerAddress) = (Tether(observer), ObjectIdentifier(observer))
+    self.observer = Tether(observer)
     gate = Relay(request) { _ in }
   }
 
@@ -56,7 +54,8 @@ final class Registration {
   }
 
   private func belongs(to candidate: AnyObject, path: String) -> Bool {
-    observerAddress == ObjectIdentifier(candidate) && self.path == path
-      && (observer.object != nil || isDying(candidate))
+    // An observer that removes itself in its `deinit` is already cut from the tether.
+    observer.address == Unmanaged.passUnretained(candidate).toOpaque() && self.path == path
+      && (!observer.isCut || isDying(candidate))
   }
 }

@@ -8,7 +8,6 @@
 /// plain ones, which makes it the user's part to keep their writes apart.
 final class DerivedObserver: Dependent, @unchecked Sendable {
   private let root: Tether
-  private let rootAddress: ObjectIdentifier
   private let lane: Lane = Lane()
   @exclusivity(unchecked) private var values: Callback<PathStep>
   @exclusivity(unchecked) private var shape: KeyPathShape?
@@ -23,7 +22,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
   init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: consuming Callback<PathStep>) {
-    (self.root, rootAddress) = (Tether(root), ObjectIdentifier(root))
+    self.root = Tether(root)
     self.shape = shape
     self.values = values
     super.init(request)
@@ -204,7 +203,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   private func whileAlive(on scheduler: Scheduler, owner: Unmanaged<AnyObject>? = nil, _ body: (AnyObject) -> Void) {
     callHandler(on: scheduler) {
       // A linked object lived at the same time as the root, so it has the root's address only if it is the root.
-      if let owner, UInt(bitPattern: owner.toOpaque()) == UInt(bitPattern: rootAddress) {
+      if let owner, owner.toOpaque() == root.address {
         owner._withUnsafeGuaranteedRef(body)
       } else if let root: AnyObject = root.object {
         body(root)

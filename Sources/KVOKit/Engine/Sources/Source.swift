@@ -29,7 +29,7 @@ package class Source: Lane, @unchecked Sendable {
   @usableFromInline
   final class Identity: Sendable {
     // Never mutated, and only compared.
-    nonisolated(unsafe) let shape: KeyPathShape
+    @usableFromInline nonisolated(unsafe) let shape: KeyPathShape
     /// If so, reading the property does not simply give what is stored.
     let isOverridden: Bool
     let owner: ObjectIdentifier

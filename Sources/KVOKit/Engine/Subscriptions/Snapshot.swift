@@ -13,17 +13,20 @@ struct Snapshot: ~Copyable {
 
   /// Valid until the snapshot is replaced.
   @inlinable @inline(__always)
-  var unretainedMembers: UnsafeBufferPointer<Unmanaged<Subscription>> {
-    members.withUnsafeBytes { $0.assumingMemoryBound(to: Unmanaged<Subscription>.self) }
-  }
+  var unretainedMembers: UnsafeBufferPointer<Unmanaged<Subscription>> { members.unretainedElements }
 }
 
 extension ContiguousArray where Element: AnyObject {
-  /// Like `forEach`, but saves a retain and a release for each element.
+  /// Valid for as long as the array is kept and not changed.
   @inlinable @inline(__always)
+  var unretainedElements: UnsafeBufferPointer<Unmanaged<Element>> {
+    withUnsafeBytes { $0.assumingMemoryBound(to: Unmanaged<Element>.self) }
+  }
+
+  /// Like `forEach`, but saves a retain and a release for each element.
+  @inline(__always)
   func forEachUnretained(_ body: (Element) -> Void) {
-    withUnsafeBytes { bytes in
-      for element in bytes.assumingMemoryBound(to: Unmanaged<Element>.self) { element._withUnsafeGuaranteedRef(body) }
-    }
+    for element in unretainedElements { element._withUnsafeGuaranteedRef(body) }
+    extendLifetime(self)
   }
 }
