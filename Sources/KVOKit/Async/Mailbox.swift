@@ -23,7 +23,7 @@ final class Mailbox<Event: Sendable>: Sendable {
     subscribe: (Request, _ post: @escaping @Sendable (Event) -> Void) -> Subscription
   ) -> KeyValueObservation {
     let mailbox = Mailbox(queue: queue, relay: Relay(request, handler: handler), admit: admit)
-    let feed = Sentinel { mailbox.close() }
+    let feed = DeinitAction { mailbox.close() }
     mailbox.relay.addFeed(
       subscribe(mailbox.relay.feedRequest) { event in
         feed.keep()

@@ -39,7 +39,7 @@ public struct ObservationSequence<Element: Sendable>: AsyncSequence, Sendable {
     subscribe: (_ send: @escaping @Sendable (Element, _ isPromised: Bool) -> Void) -> Subscription
   ) {
     let channel: Channel<Element> = Channel(policy)
-    let feed = Sentinel { channel.finish() }
+    let feed = DeinitAction { channel.finish() }
     self.channel = channel
     observation = KeyValueObservation(
       subscribe { element, isPromised in

@@ -1,12 +1,12 @@
 /// One direction of a binding. It retains neither object.
 struct Carrier<Origin: KeyValueObservable, Value, Target: AnyObject, TargetValue> {
-  private let binding: Gate
+  private let binding: SubscriptionGroup
   private let origin: (object: Weak<Origin>, keyPath: KeyPath<Origin, Value>, endpoint: Endpoint)
   private let target: (object: Weak<Target>, keyPath: ReferenceWritableKeyPath<Target, TargetValue>, endpoint: Endpoint)
   private let transform: (Value) throws -> TargetValue
 
   init(
-    for binding: Gate, from origin: Origin, _ keyPath: KeyPath<Origin, Value>, to target: Target,
+    for binding: SubscriptionGroup, from origin: Origin, _ keyPath: KeyPath<Origin, Value>, to target: Target,
     _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, _ transform: @escaping (Value) throws -> TargetValue
   ) {
     self.binding = binding
@@ -20,7 +20,7 @@ struct Carrier<Origin: KeyValueObservable, Value, Target: AnyObject, TargetValue
   func start(carryingNow: Bool, ifIgnored: @escaping () -> Void = {}) {
     var request: Request = binding.feedRequest
     if carryingNow { request.interest = .initial }
-    let feed = Sentinel(ending: binding)
+    let feed = DeinitAction(ending: binding)
     var lastCarried: Endpoint.Fingerprint?
 
     _ = origin.object.object?.subscribe(to: origin.keyPath, request, didAttach: binding.addFeed) { object, change in

@@ -25,7 +25,7 @@ extension KeyValueObservable {
     _ keyPath: KeyPath<Self, Value>, to target: Target, _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>,
     fileID: String = #fileID, line: Int = #line, transform: @escaping (Value) throws -> TargetValue
   ) -> KeyValueObservation {
-    let binding = Gate(Request([], fileID, line))
+    let binding = SubscriptionGroup(Request([], fileID, line))
     Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform).start(carryingNow: true)
     return KeyValueObservation(binding)
   }
@@ -49,7 +49,7 @@ extension KeyValueObservable {
     _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, transform: @escaping (Value) throws -> TargetValue,
     reverse: @escaping (TargetValue) throws -> Value, fileID: String = #fileID, line: Int = #line
   ) -> KeyValueObservation {
-    let binding = Gate(Request([], fileID, line))
+    let binding = SubscriptionGroup(Request([], fileID, line))
     let forth = Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform)
     let back = Carrier(for: binding, from: target, targetKeyPath, to: self, keyPath, reverse)
     back.start(carryingNow: false, ifIgnored: forth.carryAgain)

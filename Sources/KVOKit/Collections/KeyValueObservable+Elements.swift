@@ -37,7 +37,7 @@ extension KeyValueObservable {
 
     var membershipRequest: Request = relay.feedRequest
     membershipRequest.interest = [.initial, .new, .removedElements]
-    let feed = Sentinel(ending: relay)
+    let feed = DeinitAction(ending: relay)
     lane.attaching {
       relay.addFeed(
         subscribe(to: keyPath, membershipRequest) { _, change in

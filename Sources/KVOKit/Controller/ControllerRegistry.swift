@@ -27,36 +27,36 @@ package final class ControllerRegistry: Sendable {
     let callback: Callback
     let retained: AnyObject?
     /// Ends the subscription, even one that arrives after the entry was removed.
-    let gate: Gate
+    let gate: SubscriptionGroup
 
     init(_ path: PathKey, _ request: Request, _ callback: Callback, retaining object: AnyObject?) {
       (self.path, self.request, self.callback, retained) = (path, request, callback, object)
-      gate = Gate(request)
+      gate = SubscriptionGroup(request)
     }
 
     deinit { gate.end() }
   }
 
-  private let tether: Tether?
+  private let handle: WeakHandle?
   private let retainsObserved: Bool
   private let table: ObjectTable<Entry> = ObjectTable()
 
   package init(observer: AnyObject?, retainObserved: Bool) {
-    tether = observer.map(Tether.init)
+    handle = observer.map(WeakHandle.init)
     retainsObserved = retainObserved
   }
 
-  @usableFromInline package var observer: AnyObject? { tether?.object }
+  @usableFromInline package var observer: AnyObject? { handle?.object }
 
   /// Subscribes, unless that would be a repeat or the observer or the object is gone.
   ///
-  /// - Parameter subscribe: Its handler must keep the sentinel.
+  /// - Parameter subscribe: Its handler must keep the onEnd.
   @usableFromInline
   package func add(
     _ object: AnyObject, _ path: PathKey, _ request: Request, _ callback: Callback,
-    subscribe: (_ observer: Tether, Sentinel, _ didAttach: (Subscription) -> Void) -> Void
+    subscribe: (_ observer: WeakHandle, DeinitAction, _ didAttach: (Subscription) -> Void) -> Void
   ) -> Bool {
-    guard let tether, let observer: AnyObject = tether.object, !isDying(object) else { return false }
+    guard let handle, let observer: AnyObject = handle.object, !isDying(object) else { return false }
     let entry = Entry(path, request, callback, retaining: retainsObserved && object !== observer ? object : nil)
     let isNew: Bool = table.update(object) { entries in
       guard !entries.contains(where: { $0.path.matches(path) }) else { return false }
@@ -65,9 +65,9 @@ package final class ControllerRegistry: Sendable {
     }
     guard isNew else { return false }
 
-    let (address, gate): (ObjectIdentifier, Gate) = (ObjectIdentifier(object), entry.gate)
-    let forgetEntry = Sentinel { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
-    subscribe(tether, forgetEntry, gate.addFeed)
+    let (address, gate): (ObjectIdentifier, SubscriptionGroup) = (ObjectIdentifier(object), entry.gate)
+    let forgetEntry = DeinitAction { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
+    subscribe(handle, forgetEntry, gate.addFeed)
     return true
   }
 

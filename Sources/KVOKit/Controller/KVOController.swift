@@ -54,9 +54,9 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
     handler: @escaping (Observer, Object, KeyValueChange<Value>) -> Void
   ) -> Bool {
     guard let object else { return false }
-    return registry.add(object, .typed(keyPath), request, callback) { observer, sentinel, didAttach in
+    return registry.add(object, .typed(keyPath), request, callback) { observer, onEnd, didAttach in
       _ = object.subscribe(to: keyPath, request, didAttach: didAttach) { object, change in
-        sentinel.keep()
+        onEnd.keep()
         if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, change) }
       }
     }
@@ -72,13 +72,13 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
     var isAnyNew: Bool = false
     lane.attaching {
       for (key, path) in keys {
-        let isNew: Bool = registry.add(object, path, request, callback) { observer, sentinel, didAttach in
+        let isNew: Bool = registry.add(object, path, request, callback) { observer, onEnd, didAttach in
           // A call that waits its turn must not outlast the unobserving of its own path.
           let relay: Relay<(Object, KeyValueChange<Value>)> = Relay(request) { object, change in
-            sentinel.keep()
+            onEnd.keep()
             if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, key, change) }
           }
-          let feed = Sentinel(ending: relay)
+          let feed = DeinitAction(ending: relay)
           didAttach(relay)
           subscribe(key, relay.addFeed) { object, change in
             feed.keep()

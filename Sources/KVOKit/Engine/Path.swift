@@ -51,7 +51,7 @@ package struct Path<Value> {
 @usableFromInline
 struct Attachment {
   @usableFromInline let subscription: Subscription
-  private let turn: Lane.Turn?
+  private let turn: SerialDelivery.Turn?
 
   /// Reads the path once. If it is one stored property, the observer is direct; otherwise it is derived.
   ///
@@ -83,7 +83,7 @@ struct Attachment {
     }
   }
 
-  private init(_ subscription: Subscription, turn: Lane.Turn?) {
+  private init(_ subscription: Subscription, turn: SerialDelivery.Turn?) {
     self.subscription = subscription
     self.turn = turn
   }

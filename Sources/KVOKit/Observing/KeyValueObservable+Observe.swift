@@ -86,7 +86,7 @@ public func trackChanges<Value: Equatable>(
   _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
 ) -> KeyValueObservation {
   // An expression has no object whose death would end it, so it is given one that lives as long as it does.
-  let root = Sentinel {}
+  let root = DeinitAction {}
   let path: Path<Value> = Path(nil) { _ in withExtendedLifetime(root, expression) }
   let request = Request(.differingValues(initial: initial), fileID, line)
   return KeyValueObservation(path.subscribe(from: root, request) { _, change in change.ifDifferent(action) })

@@ -32,7 +32,7 @@ extension KeyValueObservable {
   ) -> KeyValueObservation {
     let relay: Relay<(Self, Key, KeyValueChange<Value>)> = Relay(request, handler: handler)
     let lane = SharedLane()
-    let lastFeed = Sentinel(ending: relay)
+    let lastFeed = DeinitAction(ending: relay)
     lane.attaching {
       for key in keys {
         let feed: Subscription = subscribe(key, relay.feedRequest) { object, change in

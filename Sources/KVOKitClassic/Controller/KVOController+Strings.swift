@@ -10,9 +10,9 @@ extension KVOController {
   ) throws -> Bool {
     guard let object else { return false }
     let path = try ObservedPath(keyPath, from: object)
-    return registry.add(object, .named(keyPath), request, callback) { observer, sentinel, didAttach in
+    return registry.add(object, .named(keyPath), request, callback) { observer, onEnd, didAttach in
       path.subscribe(from: object, request, didAttach: didAttach) { object, change in
-        sentinel.keep()
+        onEnd.keep()
         if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, change) }
       }
     }

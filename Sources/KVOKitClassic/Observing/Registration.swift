@@ -4,7 +4,7 @@ final class Registration {
 
   private let path: String
   private let context: UnsafeMutableRawPointer?
-  private let observer: Tether
+  private let observer: WeakHandle
   /// Ends the subscription, even one that arrives after the registration was removed.
   private let gate: Relay<Never>
 
@@ -12,7 +12,7 @@ final class Registration {
 
   private init(_ observer: AnyObject, path: String, context: UnsafeMutableRawPointer?, _ request: Request) {
     (self.path, self.context) = (path, context)
-    self.observer = Tether(observer)
+    self.observer = WeakHandle(observer)
     gate = Relay(request) { _ in }
   }
 
@@ -28,11 +28,11 @@ final class Registration {
 
     let (address, gate, text): (ObjectIdentifier, Relay<Never>, String) =
       (ObjectIdentifier(object), registration.gate, path.text)
-    let forget = Sentinel { table.removeEntries(at: address) { $0.gate === gate } }
-    let tether: Tether = registration.observer
+    let forget = DeinitAction { table.removeEntries(at: address) { $0.gate === gate } }
+    let handle: WeakHandle = registration.observer
     _ = path.subscribe(fromErased: object, request, didAttach: gate.addFeed) { object, change in
       forget.keep()
-      guard let observer: Observer = tether.object(as: Observer.self) else { return gate.end() }
+      guard let observer: Observer = handle.object(as: Observer.self) else { return gate.end() }
       observer.observeValue(forKeyPath: text, of: object, change: change.dictionary, context: context)
     }
   }
@@ -54,8 +54,8 @@ final class Registration {
   }
 
   private func belongs(to candidate: AnyObject, path: String) -> Bool {
-    // An observer that removes itself in its `deinit` is already cut from the tether.
+    // An observer that removes itself in its `deinit` is already cut from the handle.
     observer.address == Unmanaged.passUnretained(candidate).toOpaque() && self.path == path
-      && (!observer.isCut || isDying(candidate))
+      && (!observer.isDead || isDying(candidate))
   }
 }

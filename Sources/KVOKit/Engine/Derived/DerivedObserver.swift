@@ -7,8 +7,8 @@
 /// Unchecked because atomic properties reach its state only through `lane`, and other properties are as thread-safe as
 /// plain ones, which makes it the user's part to keep their writes apart.
 final class DerivedObserver: Dependent, @unchecked Sendable {
-  private let root: Tether
-  private let lane: Lane = Lane()
+  private let root: WeakHandle
+  private let lane: SerialDelivery = SerialDelivery()
   @exclusivity(unchecked) private var values: Callback<PathStep>
   @exclusivity(unchecked) private var shape: KeyPathShape?
   @exclusivity(unchecked) private var dependencies: Dependencies = Dependencies()
@@ -22,19 +22,19 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   @exclusivity(unchecked) private var isBeingRead: Bool = false
 
   init(_ request: Request, root: AnyObject, shape: KeyPathShape?, values: consuming Callback<PathStep>) {
-    self.root = Tether(root)
+    self.root = WeakHandle(root)
     self.shape = shape
     self.values = values
     super.init(request)
   }
 
-  override var isActive: Bool { !hasEnded && !root.isCut }
+  override var isActive: Bool { !hasEnded && !root.isDead }
 
   private var remembers: Bool { dependencies.includeAtomic && interest.contains(.old) }
 
   /// Links the observer to what the first read touched. Changes wait until the returned turn has been taken.
-  func attach(to recorder: Recorder, on scheduler: Scheduler) -> Lane.Turn {
-    let turn: Lane.Turn = lane.reserve(for: scheduler)
+  func attach(to recorder: Recorder, on scheduler: Scheduler) -> SerialDelivery.Turn {
+    let turn: SerialDelivery.Turn = lane.reserve(for: scheduler)
     whileAlive(on: scheduler) { root in
       relink(to: recorder, on: scheduler)
       finishChange(isDropped: true, from: root)
@@ -155,7 +155,7 @@ final class DerivedObserver: Dependent, @unchecked Sendable {
   // MARK: - Ending
 
   override func sourceDidClose() {
-    if root.isCut { end() }
+    if root.isDead { end() }
   }
 
   override func releaseHandler() {

@@ -39,7 +39,7 @@ package final class Recorder {
 
   /// Each property once, in the order of first reading.
   var touches: UnsafeBufferPointer<Touch> { scratchpad.elements }
-  @exclusivity(unchecked) private var scratchpad: Scratchpad<Touch> = Scratchpad()
+  @exclusivity(unchecked) private var scratchpad: ReusableBuffer<Touch> = ReusableBuffer()
   /// The properties that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: [PropertyObservers] = []
   /// Counts repeats too, so that a path given as a string can tell whether each of its steps is observable.

@@ -1,6 +1,6 @@
 import Dispatch
 
-/// The jobs that wait in a ``Lane``, and the brake on threads that add them faster than they are run.
+/// The jobs that wait in a ``SerialDelivery``, and the brake on threads that add them faster than they are run.
 ///
 /// Once the backlog has admitted its quota since it was last empty, each writer pauses, after storing, until it is empty
 /// again. That bounds both the memory and the time for which one thread is kept delivering for the others.
@@ -13,7 +13,7 @@ final class Backlog: Sendable {
 
   enum Item {
     /// The lineage is nil unless a handler caused the job.
-    case job(Lineage?, (Scheduler, _ isDropped: Bool) -> Void)
+    case job(LoopDetector?, (Scheduler, _ isDropped: Bool) -> Void)
     case barrier(Barrier)
   }
 

@@ -3,7 +3,7 @@ import Synchronization
 
 /// Decides, for one thread, whether a change is delivered now or waits.
 ///
-/// Changes wait in their ``Lane``; the scheduler remembers which lanes to come back to. Only its own thread touches it,
+/// Changes wait in their ``SerialDelivery``; the scheduler remembers which lanes to come back to. Only its own thread touches it,
 /// but for `mutator`, so its properties skip the run-time exclusivity checks, each of which costs as much as a call.
 @usableFromInline
 package final class Scheduler {
@@ -23,13 +23,13 @@ package final class Scheduler {
   @usableFromInline @exclusivity(unchecked) var runningHandler: Unmanaged<Subscription>?
 
   /// The ancestry of the change being delivered.
-  @exclusivity(unchecked) var lineage: Lineage = Lineage()
+  @exclusivity(unchecked) var lineage: LoopDetector = LoopDetector()
   @exclusivity(unchecked) var batch: [(source: Source, owner: Weak<AnyObject>)] = []
   @exclusivity(unchecked) var reading: ReadingState = ReadingState()
 
-  @exclusivity(unchecked) private var readyLanes: [Lane] = []
-  @exclusivity(unchecked) private var congestedLanes: [Lane] = []
-  @exclusivity(unchecked) private var runaways: [(lane: Lane, culprit: CallSite)] = []
+  @exclusivity(unchecked) private var readyLanes: [SerialDelivery] = []
+  @exclusivity(unchecked) private var congestedLanes: [SerialDelivery] = []
+  @exclusivity(unchecked) private var runaways: [(lane: SerialDelivery, culprit: CallSite)] = []
 
   // MARK: - One for each thread
 
@@ -106,17 +106,17 @@ package final class Scheduler {
     guard depth == 0 else { return }
 
     isUnsettled = false
-    for runaway in exchange(&runaways, with: []) { Lineage.reportRunaway(at: runaway.culprit) }
+    for runaway in exchange(&runaways, with: []) { LoopDetector.reportRunaway(at: runaway.culprit) }
     // Only here, outside every handler and lock of ours, can waiting not hold up the thread that we wait for.
     for lane in exchange(&congestedLanes, with: []) { lane.waitWhileCongested() }
   }
 
-  func markReady(_ lane: Lane) {
+  func markReady(_ lane: SerialDelivery) {
     if readyLanes.last !== lane { readyLanes.append(lane) }
     isUnsettled = true
   }
 
-  func markCongested(_ lane: Lane) {
+  func markCongested(_ lane: SerialDelivery) {
     if !congestedLanes.contains(where: { $0 === lane }) { congestedLanes.append(lane) }
     isUnsettled = true
   }
@@ -124,13 +124,13 @@ package final class Scheduler {
   // MARK: - Feedback loops
 
   /// Drops what handlers send through `lane` until the outermost setter returns.
-  func stopRunaway(in lane: Lane) {
+  func stopRunaway(in lane: SerialDelivery) {
     guard !hasStopped(lane), let culprit: Subscription = runningHandler?.takeUnretainedValue() else { return }
     runaways.append((lane, culprit.request.site))
     isUnsettled = true
   }
 
-  func hasStopped(_ lane: Lane) -> Bool {
+  func hasStopped(_ lane: SerialDelivery) -> Bool {
     runaways.contains { $0.lane === lane }
   }
 }

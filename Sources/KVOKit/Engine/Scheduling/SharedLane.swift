@@ -1,7 +1,7 @@
 import Synchronization
 
 /// Keeps a handler that hears from several properties from being re-entered, or called from two threads at once.
-package final class SharedLane: Lane, @unchecked Sendable {
+package final class SharedLane: SerialDelivery, @unchecked Sendable {
   /// The id of the scheduler that is in `attaching`, or zero.
   private let attacher: Atomic<UInt> = Atomic(0)
 

@@ -8,7 +8,7 @@ import Synchronization
 ///
 /// Unchecked because its mutable state is as thread-safe as the property itself. ``AtomicProperty`` uses none of it.
 @usableFromInline
-package class Source: Lane, @unchecked Sendable {
+package class Source: SerialDelivery, @unchecked Sendable {
   @usableFromInline
   enum Kind {
     case stored, editable, atomic, keyed

@@ -1,5 +1,5 @@
 /// Stands for other subscriptions, its feeds, and ends them when it ends, even those that are added afterwards.
-package class Gate: Subscription, @unchecked Sendable {
+package class SubscriptionGroup: Subscription, @unchecked Sendable {
   /// Nil once the gate has ended.
   private let feeds: Locked<[Subscription]?> = Locked([])
 
@@ -30,7 +30,7 @@ package class Gate: Subscription, @unchecked Sendable {
 /// A gate with the user's handler, for when several subscriptions feed one handler or a queue comes between.
 ///
 /// Unchecked for the reason that ``Subscription`` gives.
-package final class Relay<Event>: Gate, @unchecked Sendable {
+package final class Relay<Event>: SubscriptionGroup, @unchecked Sendable {
   private var handler: ((Event) -> Void)?
 
   package init(_ request: Request, handler: @escaping (Event) -> Void) {
@@ -47,8 +47,8 @@ package final class Relay<Event>: Gate, @unchecked Sendable {
   }
 }
 
-extension Sentinel {
-  /// Ends a gate once all the feeds that keep this sentinel have ended, as they do when their object dies.
+extension DeinitAction {
+  /// Ends a gate once all the feeds that keep this onEnd have ended, as they do when their object dies.
   package convenience init(ending subscription: Subscription) {
     self.init { subscription.end() }
   }

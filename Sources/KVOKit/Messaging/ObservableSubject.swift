@@ -46,7 +46,7 @@ open class ObservableSubject<Message> {
     guard !isDying(observer) else { return }
     let retained: AnyObject? = retaining ? observer : nil
     // A gate, so that no handler is live before the table has accepted it as the only one.
-    let gate = Gate(Request([], fileID, line))
+    let gate = SubscriptionGroup(Request([], fileID, line))
     let observation = KeyValueObservation(gate)
     let isNew: Bool = observations.update(observer) { known in
       guard known.isEmpty else { return false }

@@ -9,12 +9,12 @@ package struct Weak<Object: AnyObject> {
 
 /// Whether `object` is in its `deinit`. Keeping it past that point would abort the program.
 package func isDying(_ object: AnyObject) -> Bool {
-  Tether(object).isCut
+  WeakHandle(object).isDead
 }
 
 /// Runs a closure when it is released. Captured by a handler, it tells when that handler's subscription is over.
 @usableFromInline
-package final class Sentinel: Sendable {
+package final class DeinitAction: Sendable {
   private let action: @Sendable () -> Void
 
   package init(_ action: @escaping @Sendable () -> Void) {
@@ -23,7 +23,7 @@ package final class Sentinel: Sendable {
 
   deinit { action() }
 
-  /// Does nothing, but makes the calling closure capture the sentinel.
+  /// Does nothing, but makes the calling closure capture the onEnd.
   @inlinable
   package func keep() {
     extendLifetime(self)

@@ -3,8 +3,8 @@
 /// It is not generic over its event, since looking up such a type was a third of a post.
 final class Receiver: ListedSubscription, @unchecked Sendable {
   /// The receiver ends when either of these has died.
-  private let owner: Tether?
-  private let sender: Tether?
+  private let owner: WeakHandle?
+  private let sender: WeakHandle?
   @exclusivity(unchecked) private var handler: Callback<UnsafeRawPointer>
 
   /// Creates the receiver and adds it to `list`, whose members must all take the same `Event`.
@@ -14,13 +14,13 @@ final class Receiver: ListedSubscription, @unchecked Sendable {
     _ request: Request, in list: SubscriptionList, owner: AnyObject?, sender: AnyObject? = nil,
     handler: @escaping (_ owner: AnyObject, Event) -> Void
   ) {
-    (self.owner, self.sender) = (owner.map(Tether.init), sender.map(Tether.init))
+    (self.owner, self.sender) = (owner.map(WeakHandle.init), sender.map(WeakHandle.init))
     self.handler = Callback { handler($0, $1.assumingMemoryBound(to: Event.self).pointee) }
     super.init(request, in: list)
     list.add(self)
   }
 
-  var isOrphaned: Bool { owner?.isCut == true || sender?.isCut == true }
+  var isOrphaned: Bool { owner?.isDead == true || sender?.isDead == true }
 
   /// Calls the members of a list that holds only receivers of this type of event.
   static func send<Event>(_ event: Event, to members: ContiguousArray<Subscription>) {
@@ -36,7 +36,7 @@ final class Receiver: ListedSubscription, @unchecked Sendable {
   private func receive(_ event: UnsafeRawPointer) {
     ifActive {
       // While the sender lives, no other object can have its address.
-      guard sender?.isCut != true else { return end() }
+      guard sender?.isDead != true else { return end() }
       guard let owner else { return handler(self, event) }
       if let object: AnyObject = owner.object { handler(object, event) } else { end() }
     }

@@ -2,7 +2,7 @@
 ///
 /// Remembering every cause would cost memory without bound. This is Brent's cycle detection instead: it watches one
 /// lane, and moves on to another, with doubled patience, if that one does not come round.
-struct Lineage {
+struct LoopDetector {
   static let roundLimit: Int = 1_000
   static let waitingLimit: Int = 100_000
 
@@ -14,14 +14,14 @@ struct Lineage {
   var isRunaway: Bool { rounds > Self.roundLimit }
 
   /// The lineage of a change that a handler of this one sends through `lane`.
-  func followed(by lane: Lane) -> Lineage {
-    var next: Lineage = self
+  func followed(by lane: SerialDelivery) -> LoopDetector {
+    var next: LoopDetector = self
     if watched == ObjectIdentifier(lane) {
       (next.rounds, next.stepsSinceSeen) = (rounds + 1, 0)
     } else if stepsSinceSeen < patience {
       next.stepsSinceSeen += 1
     } else {
-      next = Lineage(watched: ObjectIdentifier(lane), rounds: 1, patience: max(8, patience * 2))
+      next = LoopDetector(watched: ObjectIdentifier(lane), rounds: 1, patience: max(8, patience * 2))
     }
     return next
   }

@@ -3,10 +3,10 @@ import CKVOKit
 /// A weak reference for a hot path.
 ///
 /// Loading a `weak` one costs three times as much, and the first gives its object a side table, which slows each later
-/// retain in the user's own code. The price is that the memory of a dead object is not reused until the tether goes.
+/// retain in the user's own code. The price is that the memory of a dead object is not reused until the handle goes.
 /// Unchecked because it is never mutated, and the runtime makes loading it safe.
 @usableFromInline
-package final class Tether: @unchecked Sendable {
+package final class WeakHandle: @unchecked Sendable {
   /// Where the object is, or was.
   @usableFromInline package let address: UnsafeMutableRawPointer
 
@@ -15,7 +15,7 @@ package final class Tether: @unchecked Sendable {
     private weak var reference: AnyObject?
 
     @usableFromInline package var object: AnyObject? { reference }
-    package var isCut: Bool { reference == nil }
+    package var isDead: Bool { reference == nil }
   #else
     /// Never read, which would trap once the object has died. It keeps the reference count at `address` in place.
     private unowned let reference: AnyObject
@@ -26,7 +26,7 @@ package final class Tether: @unchecked Sendable {
     }
 
     /// Whether the object has begun to die, from when on `object` is nil.
-    package var isCut: Bool { swift_isDeallocating(address) }
+    package var isDead: Bool { swift_isDeallocating(address) }
   #endif
 
   @usableFromInline

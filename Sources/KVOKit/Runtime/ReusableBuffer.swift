@@ -1,5 +1,5 @@
 /// A list of plain values that is filled and emptied again and again. Unlike an array, it never asks whether it is shared.
-struct Scratchpad<Element: BitwiseCopyable>: ~Copyable {
+struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
   private var storage: UnsafeMutableBufferPointer<Element> = .allocate(capacity: 8)
   private var count: Int = 0
 

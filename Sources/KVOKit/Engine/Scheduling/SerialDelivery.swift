@@ -7,10 +7,10 @@ import Synchronization
 ///
 /// Unchecked because subclasses say how their own state is guarded; the state here is atomic.
 @usableFromInline
-package class Lane: @unchecked Sendable {
+package class SerialDelivery: @unchecked Sendable {
   /// A place in a lane that is booked at one moment and must be taken at a later one.
   struct Turn {
-    fileprivate let lane: Lane
+    fileprivate let lane: SerialDelivery
     /// Nil if the lane was idle, and so could be claimed.
     fileprivate let barrier: Backlog.Barrier?
 
@@ -76,12 +76,12 @@ package class Lane: @unchecked Sendable {
   /// - Parameter job: Is told whether to skip its handlers because they are in a feedback loop.
   @usableFromInline
   final func enqueue(on scheduler: Scheduler, _ job: @escaping (Scheduler, _ isDropped: Bool) -> Void) {
-    let lineage: Lineage? = scheduler.runningHandler == nil ? nil : scheduler.lineage.followed(by: self)
+    let lineage: LoopDetector? = scheduler.runningHandler == nil ? nil : scheduler.lineage.followed(by: self)
     let (claimant, pressure): (UInt, Backlog.Pressure) = backlog.withLock { backlog in
       (markBacklogged(), backlog.append(.job(lineage, job)))
     }
     let isOurs: Bool = claimant == 0 || claimant == scheduler.id
-    if lineage?.isRunaway == true || (isOurs && pressure.waitingFromHandlers >= Lineage.waitingLimit) {
+    if lineage?.isRunaway == true || (isOurs && pressure.waitingFromHandlers >= LoopDetector.waitingLimit) {
       scheduler.stopRunaway(in: self)
     }
     if claimant == 0 { scheduler.markReady(self) }
@@ -111,10 +111,10 @@ package class Lane: @unchecked Sendable {
       state.store(Self.hasBacklog, ordering: .releasing)
       return scheduler.markReady(self)
     }
-    let outerLineage: Lineage = scheduler.lineage
+    let outerLineage: LoopDetector = scheduler.lineage
     scheduler.depth += 1
     while case .job(let lineage, let job)? = nextJobOrLetGo() {
-      scheduler.lineage = lineage ?? Lineage()
+      scheduler.lineage = lineage ?? LoopDetector()
       job(scheduler, lineage.map { $0.isRunaway || scheduler.hasStopped(self) } ?? false)
     }
     scheduler.depth -= 1
