@@ -39,7 +39,7 @@ open class KVObject: KeyValueCoding, KeyValueObserver, Hashable {
   ) {
     let path: String = keyPath ?? ""
     let site: CallSite? = (object as? any KeyValueCoding).flatMap {
-      Registration.newest(on: $0, path: path, observer: self) { $0 == context }?.site
+      Registration.newest(on: $0, path: path, observer: self, .context(context))?.site
     }
     Diagnostics.report(
       .unhandledNotification, at: site ?? CallSite(#fileID, #line),

@@ -32,19 +32,15 @@ final class Endpoint: Sendable {
     var lastCorrectedCause: Subscription.ID?
   }
 
-  private static let table: ObjectTable<(keyPath: KeyPathShape, endpoint: Weak<Endpoint>)> = ObjectTable()
+  private static let table: ObjectTable<KeyPathShape, Weak<Endpoint>> = ObjectTable(dropping: { $0.object == nil })
 
   private let state: Locked<State> = Locked(State())
 
   static func shared(for keyPath: AnyKeyPath, of object: AnyObject) -> Endpoint {
-    let shape = KeyPathShape(keyPath)
-    return table.update(object) { entries in
-      entries.removeAll { $0.endpoint.object == nil }
-      if let known: Endpoint = entries.first(where: { $0.keyPath.isEquivalent(to: shape) })?.endpoint.object {
-        return known
-      }
+    table.update(KeyPathShape(keyPath), of: object) { entry in
+      if let known: Endpoint = entry?.object { return known }
       let endpoint = Endpoint()
-      entries.append((shape, Weak(endpoint)))
+      entry = Weak(endpoint)
       return endpoint
     }
   }

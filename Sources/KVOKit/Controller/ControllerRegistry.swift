@@ -5,12 +5,17 @@ package final class ControllerRegistry: Sendable {
   package enum PathKey {
     case typed(AnyKeyPath)
     case named(String)
+  }
 
-    fileprivate func matches(_ other: PathKey) -> Bool {
-      switch (self, other) {
-      case (.typed(let one), .typed(let other)): KeyPathShape(one).isEquivalent(to: KeyPathShape(other))
-      case (.named(let one), .named(let other)): one == other
-      default: false
+  /// A `PathKey` as it is compared: one property is one key, whether it is written from a class or from its subclass.
+  private enum TableKey: Hashable {
+    case typed(KeyPathShape)
+    case named(String)
+
+    init(_ path: PathKey) {
+      switch path {
+      case .typed(let keyPath): self = .typed(KeyPathShape(keyPath))
+      case .named(let name): self = .named(name)
       }
     }
   }
@@ -39,7 +44,7 @@ package final class ControllerRegistry: Sendable {
 
   private let handle: WeakHandle?
   private let retainsObserved: Bool
-  private let table: ObjectTable<Entry> = ObjectTable()
+  private let table: ObjectTable<TableKey, Entry> = ObjectTable()
 
   package init(observer: AnyObject?, retainObserved: Bool) {
     handle = observer.map(WeakHandle.init)
@@ -58,15 +63,17 @@ package final class ControllerRegistry: Sendable {
   ) -> Bool {
     guard let handle, let observer: AnyObject = handle.object, !isDying(object) else { return false }
     let entry = Entry(path, request, callback, retaining: retainsObserved && object !== observer ? object : nil)
-    let isNew: Bool = table.update(object) { entries in
-      guard !entries.contains(where: { $0.path.matches(path) }) else { return false }
-      entries.append(entry)
+    let key = TableKey(path)
+    let isNew: Bool = table.update(key, of: object) { known in
+      guard known == nil else { return false }
+      known = entry
       return true
     }
     guard isNew else { return false }
 
-    let (address, gate): (ObjectIdentifier, SubscriptionGroup) = (ObjectIdentifier(object), entry.gate)
-    let forgetEntry = DeinitAction { [weak table] in table?.removeEntries(at: address) { $0.gate === gate } }
+    let position: ObjectTable<TableKey, Entry>.Position = table.position(for: key, of: object)
+    let gate: SubscriptionGroup = entry.gate
+    let forgetEntry = DeinitAction { [weak table] in table?.removeEntry(at: position) { $0.gate === gate } }
     subscribe(handle, forgetEntry, gate.addFeed)
     return true
   }
@@ -74,11 +81,11 @@ package final class ControllerRegistry: Sendable {
   /// Removes one path of an object, or all of them.
   package func remove(_ object: AnyObject?, _ path: PathKey? = nil) {
     guard let object else { return }
-    let removed: [Entry] = table.update(object) { entries in
-      guard let path else { return exchange(&entries, with: []) }
-      return entries.firstIndex { $0.path.matches(path) }.map { [entries.remove(at: $0)] } ?? []
+    if let path {
+      table.update(TableKey(path), of: object) { $0.take() }?.gate.end()
+    } else {
+      for entry in table.removeEntries(of: object) { entry.gate.end() }
     }
-    for entry in removed { entry.gate.end() }
   }
 
   func removeAll() {

@@ -25,7 +25,7 @@ open class ObservableSubject<Message> {
 
   private let receivers: SubscriptionList = SubscriptionList()
   /// At most one for each observer. The observation ends as the table lets go of it.
-  private let observations: ObjectTable<KeyValueObservation> = ObjectTable()
+  private let observations: ObjectTable<OnlyKey, KeyValueObservation> = ObjectTable()
   private let changed: Locked<Bool> = Locked(false)
 
   /// Creates a subject that has no observers and has not changed.
@@ -48,9 +48,9 @@ open class ObservableSubject<Message> {
     // A gate, so that no handler is live before the table has accepted it as the only one.
     let gate = SubscriptionGroup(Request([], fileID, line))
     let observation = KeyValueObservation(gate)
-    let isNew: Bool = observations.update(observer) { known in
-      guard known.isEmpty else { return false }
-      known = [observation]
+    let isNew: Bool = observations.update(OnlyKey(), of: observer) { known in
+      guard known == nil else { return false }
+      known = observation
       return true
     }
     guard isNew else { return }
@@ -63,7 +63,7 @@ open class ObservableSubject<Message> {
 
   /// Removes an observer, which hears no more even of a notification that is under way.
   public final func removeObserver(_ observer: some SubjectObserver<Message>) {
-    for observation in observations.update(observer, { exchange(&$0, with: []) }) { observation.invalidate() }
+    for observation in observations.removeEntries(of: observer) { observation.invalidate() }
   }
 
   /// Removes every observer.

@@ -27,7 +27,7 @@ struct GetterChain {
     // A link must be one word, so it is unwrapped at most once. And only the end of the path may be wrapped.
     let followsGetter: Bool = exchange(&isAfterGetter, with: false)
     switch component {
-    case .accessor(_, let getter?, isOnObject: true) where positions >> 24 == 0 && getter <= 0xFF && !wrapsResult:
+    case .accessor(_, let getter?, isOnObject: true, _) where positions >> 24 == 0 && getter <= 0xFF && !wrapsResult:
       (positions, isAfterGetter) = (positions << 8 | UInt32(getter), true)
     case .optionalChain where followsGetter: break
     case .optionalWrap where followsGetter: wrapsResult = true

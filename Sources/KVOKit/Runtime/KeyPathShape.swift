@@ -9,7 +9,7 @@ package struct KeyPathShape {
   /// Whether the path has no links before its end.
   private(set) var isSingleStep: Bool = true
   private(set) var endsInRequirement: Bool = false
-  private var hasArguments: Bool = false
+  private var endsInSubscript: Bool = false
   @usableFromInline private(set) var getters: GetterChain?
 
   @usableFromInline
@@ -25,7 +25,8 @@ package struct KeyPathShape {
       if case .optionalWrap = component { return }
       (lastAccessor, endsInRequirement) = (nil, false)
       switch component {
-      case .accessor(let id, let getter, _): (lastAccessor, hasArguments) = (id, getter == nil)
+      case .accessor(let id, _, _, let arguments):
+        (lastAccessor, endsInSubscript) = (id, arguments.map { $0 != RuntimeLayout.genericArguments } ?? false)
       case .requirement: endsInRequirement = true
       default: break
       }
@@ -59,21 +60,35 @@ package struct KeyPathShape {
   func passes(through property: KeyPathShape) -> Bool {
     guard let wanted: RuntimeLayout.AccessorID = property.lastAccessor else { return false }
     var isFound: Bool = false
-    RuntimeLayout.forEachComponent(of: keyPath) { if case .accessor(wanted, _, _) = $0 { isFound = true } }
+    RuntimeLayout.forEachComponent(of: keyPath) { if case .accessor(wanted, _, _, _) = $0 { isFound = true } }
     return isFound
   }
 
-  /// Like `==` on the key paths, but also true for one property written from a class and from its subclass.
+  /// The same as `==`.
   func isEquivalent(to other: KeyPathShape) -> Bool {
-    guard isSingleStep, other.isSingleStep, lastAccessor != nil, !(hasArguments && other.hasArguments) else {
-      return keyPath == other.keyPath
-    }
-    return lastAccessor == other.lastAccessor
+    self == other
   }
 
   /// Whether `subclass` may have its own getter for this property of `base`.
   func isOverridden(from base: AnyClass, in subclass: AnyClass) -> Bool {
     guard subclass != base else { return false }
     return lastAccessor.map { RuntimeLayout.isOverridden($0, of: base, in: subclass) } ?? true
+  }
+}
+
+/// Shapes are equal if their key paths are, and also if they are one property written from a class and from its subclass,
+/// or from generic and from concrete code. Comparing and hashing may run the user's code for a subscript's arguments.
+extension KeyPathShape: Hashable {
+  /// The property, if the path is nothing more than that.
+  private var soleProperty: RuntimeLayout.AccessorID? { isSingleStep && !endsInSubscript ? lastAccessor : nil }
+
+  @usableFromInline
+  package static func == (lhs: KeyPathShape, rhs: KeyPathShape) -> Bool {
+    lhs.soleProperty == rhs.soleProperty && (lhs.soleProperty != nil || lhs.keyPath == rhs.keyPath)
+  }
+
+  @usableFromInline
+  package func hash(into hasher: inout Hasher) {
+    if let soleProperty { hasher.combine(soleProperty) } else { hasher.combine(keyPath) }
   }
 }

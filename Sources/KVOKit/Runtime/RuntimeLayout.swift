@@ -5,14 +5,17 @@
 /// trial, callers compare whole key paths instead, which costs speed but not correctness.
 enum RuntimeLayout {
   /// Names a computed or wrapped property. It is the same from whichever subclass or module a key path is written.
-  struct AccessorID: Equatable {
+  struct AccessorID: Hashable {
     fileprivate let address: UnsafeRawPointer
   }
+
+  /// The address of the functions that copy and compare a component's arguments.
+  typealias ArgumentKind = UInt
 
   enum Component {
     /// The getter is given as a position for `function(at:in:)`, and a setter, if any, is at the next. It is nil if it takes
     /// arguments, as a subscript's or a generic class's may.
-    case accessor(AccessorID, getter: Int?, isOnObject: Bool)
+    case accessor(AccessorID, getter: Int?, isOnObject: Bool, arguments: ArgumentKind?)
     /// A requirement of a protocol, which does not say what fulfils it.
     case requirement
     case optionalChain
@@ -22,6 +25,13 @@ enum RuntimeLayout {
   }
 
   static let isUnderstood: Bool = passesTrial()
+
+  /// The kind of the arguments that a property, rather than a subscript, has in generic code. They are only types.
+  static let genericArguments: ArgumentKind? = {
+    var kind: ArgumentKind?
+    forEachComponent(of: TrialGeneric<Int>.keyPath) { if case .accessor(_, _, _, let found) = $0 { kind = found } }
+    return kind
+  }()
 
   private static var word: Int { MemoryLayout<Int>.size }
 
@@ -58,12 +68,16 @@ enum RuntimeLayout {
         let hasArguments: Bool = payload & 0x08_0000 != 0
         let getter: Int = (cursor - object) / word + 1
         cursor += (isSettable ? 3 : 2) * word
+        let arguments: ArgumentKind? = hasArguments ? cursor.load(fromByteOffset: word, as: UInt.self) : nil
         if hasArguments {
           let hasExternalSize: Bool = payload & 0x10 != 0
           cursor += cursor.load(as: Int.self) + (hasExternalSize ? 3 : 2) * word
         }
         if let identifier, !isIdentifiedByOffset {
-          visit(.accessor(AccessorID(address: identifier), getter: hasArguments ? nil : getter, isOnObject: isOnObject))
+          visit(
+            .accessor(
+              AccessorID(address: identifier), getter: hasArguments ? nil : getter, isOnObject: isOnObject,
+              arguments: arguments))
         } else {
           visit(payload & 0x10_0000 != 0 ? .requirement : .other)
         }
@@ -113,7 +127,7 @@ enum RuntimeLayout {
   private static func passesTrial() -> Bool {
     func accessors(of keyPath: AnyKeyPath) -> [AccessorID] {
       var found: [AccessorID] = []
-      forEachComponent(of: keyPath) { if case .accessor(let id, _, _) = $0 { found.append(id) } }
+      forEachComponent(of: keyPath) { if case .accessor(let id, _, _, _) = $0 { found.append(id) } }
       return found
     }
     let both: [AccessorID] = accessors(of: \TrialBase.overridden?.inherited)
@@ -134,4 +148,13 @@ class TrialBase {
 @usableFromInline
 class TrialSubclass: TrialBase {
   @usableFromInline override var overridden: TrialBase? { self }
+}
+
+private final class TrialGeneric<Value> {
+  var value: Value? { nil }
+
+  /// Not optimised, since a specialised key path would have no arguments.
+  static var keyPath: AnyKeyPath {
+    @inline(never) @_optimize(none) @_semantics("optimize.sil.specialize.generic.never") get { \TrialGeneric.value }
+  }
 }

@@ -13,7 +13,7 @@ extension KeyValueCoding {
   /// Removes the observer's newest registration for a path, whatever its context. Returns false if there is none.
   @discardableResult
   public func removeObserver(_ observer: some KeyValueObserver, forKeyPath keyPath: String) -> Bool {
-    Registration.removeNewest(on: self, path: keyPath, observer: observer) { _ in true }
+    Registration.removeNewest(on: self, path: keyPath, observer: observer, .anyContext)
   }
 
   /// Removes the observer's newest registration for a path with this very context. Returns false if there is none.
@@ -21,6 +21,6 @@ extension KeyValueCoding {
   public func removeObserver(
     _ observer: some KeyValueObserver, forKeyPath keyPath: String, context: UnsafeMutableRawPointer?
   ) -> Bool {
-    Registration.removeNewest(on: self, path: keyPath, observer: observer) { $0 == context }
+    Registration.removeNewest(on: self, path: keyPath, observer: observer, .context(context))
   }
 }

@@ -1,18 +1,22 @@
 /// One call of `addObserver`. Cocoa's API has no token, so this is kept where `removeObserver` can find it.
 final class Registration {
-  private static let table: ObjectTable<Registration> = ObjectTable()
+  private struct Key: Hashable {
+    let observer: ObjectIdentifier
+    let path: String
+  }
 
-  private let path: String
-  private let context: UnsafeMutableRawPointer?
-  private let observer: WeakHandle
+  private typealias Table = ObjectTable<Key, RegistrationList>
+
+  private static let table: Table = Table(dropping: { $0.isObsolete })
+
+  let context: UnsafeMutableRawPointer?
   /// Ends the subscription, even one that arrives after the registration was removed.
   private let gate: Relay<Never>
 
   var site: CallSite { gate.request.site }
 
-  private init(_ observer: AnyObject, path: String, context: UnsafeMutableRawPointer?, _ request: Request) {
-    (self.path, self.context) = (path, context)
-    self.observer = WeakHandle(observer)
+  private init(context: UnsafeMutableRawPointer?, _ request: Request) {
+    self.context = context
     gate = Relay(request) { _ in }
   }
 
@@ -23,39 +27,55 @@ final class Registration {
     context: UnsafeMutableRawPointer?
   ) {
     guard !isDying(object), !isDying(observer) else { return }
-    let registration = Registration(observer, path: path.text, context: context, request)
-    table.update(object) { $0.append(registration) }
+    let registration = Registration(context: context, request)
+    let key = Key(observer: ObjectIdentifier(observer), path: path.text)
+    let (list, number): (RegistrationList, Int) = enter(registration, for: key, of: object, observer: observer)
 
-    let (address, gate, text): (ObjectIdentifier, Relay<Never>, String) =
-      (ObjectIdentifier(object), registration.gate, path.text)
-    let forget = DeinitAction { table.removeEntries(at: address) { $0.gate === gate } }
-    let handle: WeakHandle = registration.observer
+    let position: Table.Position = table.position(for: key, of: object)
+    let forget = DeinitAction { [weak list] in
+      list?.remove(number: number)
+      table.removeEntry(at: position) { $0 === list && $0.isClosed }
+    }
+    let (gate, handle): (Relay<Never>, WeakHandle) = (registration.gate, list.observer)
     _ = path.subscribe(fromErased: object, request, didAttach: gate.addFeed) { object, change in
       forget.keep()
       guard let observer: Observer = handle.object(as: Observer.self) else { return gate.end() }
-      observer.observeValue(forKeyPath: text, of: object, change: change.dictionary, context: context)
+      observer.observeValue(forKeyPath: key.path, of: object, change: change.dictionary, context: context)
     }
   }
 
-  static func newest(
-    on object: AnyObject, path: String, observer: AnyObject, context matches: (UnsafeMutableRawPointer?) -> Bool
-  ) -> Registration? {
-    table.entries(of: object).last { $0.belongs(to: observer, path: path) && matches($0.context) }
+  static func newest(on object: AnyObject, path: String, observer: AnyObject, _ filter: RegistrationList.Filter)
+    -> Registration?
+  {
+    list(on: object, path: path, observer: observer)?.newest(filter)
   }
 
-  static func removeNewest(
-    on object: AnyObject, path: String, observer: AnyObject, context matches: (UnsafeMutableRawPointer?) -> Bool
-  ) -> Bool {
-    let removed: Registration? = table.update(object) { entries in
-      entries.lastIndex { $0.belongs(to: observer, path: path) && matches($0.context) }.map { entries.remove(at: $0) }
-    }
+  static func removeNewest(on object: AnyObject, path: String, observer: AnyObject, _ filter: RegistrationList.Filter)
+    -> Bool
+  {
+    let removed: Registration? = list(on: object, path: path, observer: observer)?.removeNewest(filter)
     removed?.gate.end()
     return removed != nil
   }
 
-  private func belongs(to candidate: AnyObject, path: String) -> Bool {
-    // An observer that removes itself in its `deinit` is already cut from the handle.
-    observer.address == Unmanaged.passUnretained(candidate).toOpaque() && self.path == path
-      && (!observer.isDead || isDying(candidate))
+  private static func enter(_ registration: Registration, for key: Key, of object: AnyObject, observer: AnyObject)
+    -> (list: RegistrationList, number: Int)
+  {
+    while true {
+      let list: RegistrationList = table.update(key, of: object) { entry in
+        if let entry, !entry.isObsolete { return entry }
+        let list = RegistrationList(observer: observer)
+        entry = list
+        return list
+      }
+      if let number: Int = list.add(registration) { return (list, number) }
+    }
+  }
+
+  private static func list(on object: AnyObject, path: String, observer: AnyObject) -> RegistrationList? {
+    let list: RegistrationList? = table.entry(for: Key(observer: ObjectIdentifier(observer), path: path), of: object)
+    // A dead observer's list may be filed under an address that is now this observer's. But an observer that removes
+    // itself in its `deinit` is already cut from its own list's handle.
+    return list?.observer.isDead == false || isDying(observer) ? list : nil
   }
 }

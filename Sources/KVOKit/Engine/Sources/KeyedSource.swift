@@ -5,11 +5,9 @@
 /// derived.
 final class KeyedSource: Source, @unchecked Sendable {
   private final class Entry {
-    let keyPath: KeyPathShape
     let source: Weak<KeyedSource>
 
-    init(_ keyPath: KeyPathShape, _ source: KeyedSource) {
-      self.keyPath = keyPath
+    init(_ source: KeyedSource) {
       self.source = Weak(source)
     }
 
@@ -20,7 +18,7 @@ final class KeyedSource: Source, @unchecked Sendable {
     }
   }
 
-  private static let table: ObjectTable<Entry> = ObjectTable()
+  private static let table: ObjectTable<KeyPathShape, Entry> = ObjectTable(dropping: { $0.source.object == nil })
 
   private var selfWhileOpen: KeyedSource?
 
@@ -29,21 +27,17 @@ final class KeyedSource: Source, @unchecked Sendable {
   }
 
   static func existing(for keyPath: KeyPathShape, of owner: AnyObject) -> KeyedSource? {
-    find(keyPath, in: table.entries(of: owner))
+    table.entry(for: keyPath, of: owner)?.source.object
   }
 
   static func make(for keyPath: KeyPathShape, of owner: AnyObject) -> KeyedSource {
     existing(for: keyPath, of: owner)
-      ?? table.update(owner) { entries in
-        if let source: KeyedSource = find(keyPath, in: entries) { return source }
+      ?? table.update(keyPath, of: owner) { entry in
+        if let source: KeyedSource = entry?.source.object { return source }
         let source: KeyedSource = KeyedSource(.keyed).identified(as: Identity(computed: keyPath, of: owner))
-        entries = entries.filter { $0.source.object != nil } + [Entry(keyPath, source)]
+        entry = Entry(source)
         return source
       }
-  }
-
-  private static func find(_ keyPath: KeyPathShape, in entries: [Entry]) -> KeyedSource? {
-    entries.lazy.filter { $0.keyPath.isEquivalent(to: keyPath) }.compactMap(\.source.object).first
   }
 
   override func beginAnnouncement(_ announcement: Announcement, of owner: AnyObject, on scheduler: Scheduler) {
