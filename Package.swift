@@ -1,4 +1,4 @@
-// swift-tools-version: 6.3
+// swift-tools-version: 6.2
 
 import PackageDescription
 
@@ -13,7 +13,11 @@ let package: Package = Package(
     .executable(name: "config-watch", targets: ["ConfigWatch"]),
   ],
   targets: [
-    .target(name: "CKVOKit"),
+    .target(
+      name: "CKVOKit",
+      linkerSettings: [
+        .linkedLibrary("objc", .when(platforms: [.macOS, .macCatalyst, .iOS, .tvOS, .watchOS, .visionOS]))
+      ]),
     .target(name: "KVOKit", dependencies: ["CKVOKit"]),
     .target(name: "KVOKitClassic", dependencies: ["KVOKit"]),
     .target(name: "KVOKitObservation", dependencies: ["KVOKit"]),

@@ -9,13 +9,20 @@
 #include <pthread.h>
 #endif
 
+#if defined(__APPLE__)
+#include <objc/runtime.h>
+#endif
+
 // MARK: Thread-local variables
 
 _Thread_local kvo_thread_locals kvo_thread;
 
-static _Thread_local void (*retire_scheduler)(void *);
+// Apple's systems free a thread's variables before they run the destructors of later keys, and give those destructors
+// zeroed ones. So nothing that is needed at a thread's exit may be kept in a thread-local variable.
+static void (*_Atomic retire_scheduler)(void *);
 
 static void thread_will_exit(void *scheduler) {
+  kvo_thread.scheduler = scheduler;
   retire_scheduler(scheduler);
   kvo_thread.scheduler = NULL;
 }
@@ -23,15 +30,17 @@ static void thread_will_exit(void *scheduler) {
 #if defined(_WIN32)
 static DWORD exit_key;
 
+static void WINAPI fiber_will_exit(void *scheduler) { thread_will_exit(scheduler); }
+
 static BOOL CALLBACK create_exit_key(PINIT_ONCE once, PVOID parameter, PVOID *context) {
-  exit_key = FlsAlloc(thread_will_exit);
+  exit_key = FlsAlloc(fiber_will_exit);
   return exit_key != FLS_OUT_OF_INDEXES;
 }
 
 static void watch_for_exit(void *scheduler) {
   static INIT_ONCE once = INIT_ONCE_STATIC_INIT;
   if (!InitOnceExecuteOnce(&once, create_exit_key, NULL, NULL)) abort();
-  FlsSetValue(exit_key, scheduler);
+  if (!FlsSetValue(exit_key, scheduler)) abort();
 }
 #else
 static pthread_key_t exit_key;
@@ -43,15 +52,34 @@ static void create_exit_key(void) {
 static void watch_for_exit(void *scheduler) {
   static pthread_once_t once = PTHREAD_ONCE_INIT;
   pthread_once(&once, create_exit_key);
-  pthread_setspecific(exit_key, scheduler);
+  // Another key's destructor may use KVOKit after the thread's variables were freed, and before our destructor has run.
+  void *forgotten = pthread_getspecific(exit_key);
+  if (forgotten != NULL) thread_will_exit(forgotten);
+  if (pthread_setspecific(exit_key, scheduler) != 0) abort();
 }
 #endif
 
 void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *)) {
-  kvo_thread.scheduler = scheduler;
   retire_scheduler = retire;
   watch_for_exit(scheduler);
+  kvo_thread.scheduler = scheduler;
 }
+
+// MARK: Objective-C
+
+#if defined(__APPLE__)
+// Objective-C asks the same before it forms a weak reference. Swift's own objects answer too.
+bool kvo_is_dying(void *object) {
+  SEL question = sel_registerName("allowsWeakReference");
+  Class type = object_getClass((id)object);
+  if (!class_respondsToSelector(type, question)) return false;
+  return !((BOOL (*)(id, SEL))class_getMethodImplementation(type, question))((id)object, question);
+}
+
+bool kvo_is_selector(const void *identifier) { return sel_isMapped((SEL)identifier); }
+#else
+bool kvo_is_dying(void *object) { return swift_isDeallocating(object); }
+#endif
 
 // MARK: Locks
 

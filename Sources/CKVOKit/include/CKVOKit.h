@@ -26,7 +26,8 @@ static inline void *_Nullable kvo_diagnostics(void) { return kvo_thread.diagnost
 static inline void kvo_set_diagnostics(void *_Nullable capture) { kvo_thread.diagnostics = capture; }
 static inline void *_Nullable kvo_scheduler(void) { return kvo_thread.scheduler; }
 
-// Sets this thread's scheduler, and passes it to `retire` when the thread exits.
+// Sets this thread's scheduler, and passes it to `retire` when the thread exits. It is still the thread's scheduler
+// during that call. Every thread must give the same function.
 void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *));
 
 // MARK: Tasks
@@ -51,6 +52,9 @@ static inline void kvo_keep_in_memory(const void *variable) { (void)*(const vola
 extern bool swift_isDeallocating(void *object);
 extern void *_Nullable swift_tryRetain(void *object);
 
+// Whether an object, of Swift or of Objective-C, has begun to die, so that no weak reference to it can be formed.
+bool kvo_is_dying(void *object);
+
 static inline void *_Nullable kvo_load_reference(void *address) {
   return __atomic_load_n((void **)address, __ATOMIC_ACQUIRE);
 }
@@ -63,13 +67,19 @@ static inline bool kvo_publish_reference(void *address, void *reference) {
 
 // MARK: Key paths
 
+#if defined(__APPLE__)
+// Whether the identifier of a key path's component is an Objective-C selector.
+bool kvo_is_selector(const void *identifier);
+#endif
+
 typedef __attribute__((swiftcall)) void (*kvo_getter)(
     __attribute__((swift_indirect_result)) void *result, const void *base, const void *_Nullable arguments,
     uintptr_t arguments_size);
 
 // Calls the getter of a key path component that has no arguments. It borrows `*base` and initialises `*result`.
+// The unused pointer is a valid one, so that the trial of a runtime with another convention does not crash.
 static inline void kvo_call_getter(const void *getter, const void *base, void *result) {
-  ((kvo_getter)getter)(result, base, 0, 0);
+  ((kvo_getter)getter)(result, base, base, 0);
 }
 
 typedef __attribute__((swiftcall)) void (*kvo_setter)(
@@ -77,7 +87,7 @@ typedef __attribute__((swiftcall)) void (*kvo_setter)(
 
 // The same for the setter of a class's property. It borrows both `*value` and `*base`.
 static inline void kvo_call_setter(const void *setter, const void *value, const void *base) {
-  ((kvo_setter)setter)(value, base, 0, 0);
+  ((kvo_setter)setter)(value, base, base, 0);
 }
 
 // MARK: Locks

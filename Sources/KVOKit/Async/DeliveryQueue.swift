@@ -10,6 +10,9 @@ public protocol DeliveryQueue: Sendable {
 
 extension DispatchQueue: DeliveryQueue {
   /// Runs `work` asynchronously on this queue.
+  ///
+  /// Combine gives dispatch queues a method of the same name. Where both are imported, a call goes to Combine's.
+  @_disfavoredOverload
   public func schedule(_ work: @escaping @Sendable () -> Void) {
     async(execute: work)
   }

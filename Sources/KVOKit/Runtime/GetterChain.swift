@@ -5,6 +5,8 @@ import CKVOKit
 /// The standard library takes about 100 ns for each step of a key path, mostly in looking up type metadata, which would be
 /// most of the cost of a derived change. This calls the same getters directly. It holds only where they lie in the key
 /// path, so that it fits in a register, and each method must be given that key path.
+///
+/// A chain is made only in ``RuntimeMode/direct``.
 @usableFromInline
 struct GetterChain {
   @usableFromInline
@@ -27,8 +29,11 @@ struct GetterChain {
     // A link must be one word, so it is unwrapped at most once. And only the end of the path may be wrapped.
     let followsGetter: Bool = exchange(&isAfterGetter, with: false)
     switch component {
-    case .accessor(_, let getter?, isOnObject: true, _) where positions >> 24 == 0 && getter <= 0xFF && !wrapsResult:
-      (positions, isAfterGetter) = (positions << 8 | UInt32(getter), true)
+    case .accessor(let accessor):
+      guard positions >> 24 == 0, !wrapsResult, accessor.getterPosition <= 0xFF, accessor.argumentWitnesses == nil,
+        accessor.isOnObject
+      else { return false }
+      (positions, isAfterGetter) = (positions << 8 | UInt32(accessor.getterPosition), true)
     case .optionalChain where followsGetter: break
     case .optionalWrap where followsGetter: wrapsResult = true
     default: return false

@@ -4,6 +4,9 @@
 @usableFromInline
 package struct KeyPathShape {
   @usableFromInline let keyPath: AnyKeyPath
+  /// Whether the structure of the path is known. If not, the other properties keep their initial values, which say
+  /// nothing about the path, and it can only be compared as a whole.
+  private(set) var isUnderstood: Bool = false
   /// The property that the path ends in, unless that is a plain stored one.
   private(set) var lastAccessor: RuntimeLayout.AccessorID?
   /// Whether the path has no links before its end.
@@ -15,24 +18,29 @@ package struct KeyPathShape {
   @usableFromInline
   package init(_ keyPath: AnyKeyPath) {
     self.keyPath = keyPath
-    guard RuntimeLayout.isUnderstood else { return }
+    let mode: RuntimeMode = .current
+    guard mode != .fallback else { return }
     var steps: Int = 0
+    var last: RuntimeLayout.Component?
     var chain = GetterChain()
-    var isChain: Bool = true
-    RuntimeLayout.forEachComponent(of: keyPath) { component in
+    var isChain: Bool = mode == .direct
+    isUnderstood = RuntimeLayout.forEachComponent(of: keyPath) { component in
       steps += 1
       isChain = isChain && chain.append(component)
       if case .optionalWrap = component { return }
-      (lastAccessor, endsInRequirement) = (nil, false)
-      switch component {
-      case .accessor(let id, _, _, let arguments):
-        (lastAccessor, endsInSubscript) = (id, arguments.map { $0 != RuntimeLayout.genericArguments } ?? false)
-      case .requirement: endsInRequirement = true
-      default: break
-      }
+      last = component
     }
+    guard isUnderstood else { return }
+
     isSingleStep = steps == 1
-    if isChain, lastAccessor != nil { getters = chain }
+    switch last {
+    case .accessor(let accessor):
+      lastAccessor = accessor.id
+      endsInSubscript = accessor.argumentWitnesses.map { $0 != RuntimeTrial.genericArgumentWitnesses } ?? false
+      if isChain { getters = chain }
+    case .requirement: endsInRequirement = true
+    default: break
+    }
   }
 
   /// The value of the path. `root` and `Value` must be of the key path's own types.
@@ -58,9 +66,11 @@ package struct KeyPathShape {
   }
 
   func passes(through property: KeyPathShape) -> Bool {
-    guard let wanted: RuntimeLayout.AccessorID = property.lastAccessor else { return false }
+    guard isUnderstood, let wanted: RuntimeLayout.AccessorID = property.lastAccessor else { return false }
     var isFound: Bool = false
-    RuntimeLayout.forEachComponent(of: keyPath) { if case .accessor(wanted, _, _, _) = $0 { isFound = true } }
+    _ = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      if case .accessor(let accessor) = component, accessor.id == wanted { isFound = true }
+    }
     return isFound
   }
 
@@ -70,7 +80,10 @@ package struct KeyPathShape {
   }
 
   /// Whether `subclass` may have its own getter for this property of `base`.
+  ///
+  /// That is always so for an `@objc dynamic` property, whose getter can be replaced while the program runs.
   func isOverridden(from base: AnyClass, in subclass: AnyClass) -> Bool {
+    if lastAccessor?.isSelector == true { return true }
     guard subclass != base else { return false }
     return lastAccessor.map { RuntimeLayout.isOverridden($0, of: base, in: subclass) } ?? true
   }

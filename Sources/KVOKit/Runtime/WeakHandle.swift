@@ -10,12 +10,12 @@ package final class WeakHandle: @unchecked Sendable {
   /// Where the object is, or was.
   @usableFromInline package let address: UnsafeMutableRawPointer
 
-  #if _runtime(_ObjC)
+  #if _runtime(_ObjC) || KVOKIT_WEAK_REFERENCES
     // Objective-C frees its objects whatever refers to them.
-    private weak var reference: AnyObject?
+    private let reference: Weak<AnyObject>
 
-    @usableFromInline package var object: AnyObject? { reference }
-    package var isDead: Bool { reference == nil }
+    @usableFromInline package var object: AnyObject? { reference.object }
+    package var isDead: Bool { reference.object == nil }
   #else
     /// Never read, which would trap once the object has died. It keeps the reference count at `address` in place.
     private unowned let reference: AnyObject
@@ -29,9 +29,14 @@ package final class WeakHandle: @unchecked Sendable {
     package var isDead: Bool { swift_isDeallocating(address) }
   #endif
 
+  /// The object may be in its `deinit`, and the handle is then dead from the start.
   @usableFromInline
   package init(_ object: AnyObject) {
-    reference = object
+    #if _runtime(_ObjC) || KVOKIT_WEAK_REFERENCES
+      reference = Weak(object)
+    #else
+      reference = object
+    #endif
     address = Unmanaged.passUnretained(object).toOpaque()
   }
 

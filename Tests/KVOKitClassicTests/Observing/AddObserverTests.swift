@@ -17,7 +17,11 @@ import Testing
       ])
     #expect(listener.calls.map(\.path) == ["nickname", "nickname", "nickname", "age"])
     #expect(listener.calls[0].context == context(1))
-    #expect(listener.calls[0].change[NSKeyValueChangeKey.kindKey] as? UInt == NSKeyValueChange.setting.rawValue)
+    #expect(listener.calls[0].change[KeyValueChangeKey.kindKey] as? UInt == ChangeKind.setting.rawValue)
+    #if !canImport(ObjectiveC)
+      #expect(listener.calls[0].change[NSKeyValueChangeKey.kindKey] as? UInt == NSKeyValueChange.setting.rawValue)
+      #expect(NSKeyValueObservation.self == KeyValueObservation.self)
+    #endif
   }
 
   @Test func aPriorNotificationOfAnEditHasItsIndexes() throws {

@@ -38,7 +38,7 @@ import Testing
     #expect(throws: KVCError.self) {
       try ada.observe(keyPaths: ["age", "nope"], options: [.initial]) { _, path, _ in heard.append(path) }
     }
-    let observation: NSKeyValueObservation = try ada.observe(keyPaths: ["age", "friend.age"]) {
+    let observation: KeyValueObservation = try ada.observe(keyPaths: ["age", "friend.age"]) {
       heard.append($1)
       _ = $2
     }
