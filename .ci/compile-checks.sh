@@ -62,7 +62,7 @@ reference() {
     swift-symbolgraph-extract -module-name $module -target "$target" $(import_flags) -emit-extension-block-symbols \
       -skip-synthesized-members -output-dir "$scratch/$module"
     python3 .ci/undocumented.py "$scratch/$module"/*.json
-    docc convert Reference/$module.docc --additional-symbol-graph-dir "$scratch/$module" --warnings-as-errors \
+    docc convert Sources/$module/$module.docc --additional-symbol-graph-dir "$scratch/$module" --warnings-as-errors \
       --output-path .build/reference/$module.doccarchive
   done
 }
