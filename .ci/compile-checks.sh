@@ -66,3 +66,10 @@ reference() {
       --output-path .build/reference/$module.doccarchive
   done
 }
+
+# Emulated thread-local variables are freed as early as those of Apple's systems.
+thread_exit() {
+  clang -femulated-tls -pthread -Wall -Werror -I Sources/CKVOKit/include Sources/CKVOKit/CKVOKit.c \
+    Tests/Platform/thread-exit.c -o "$scratch/thread-exit"
+  "$scratch/thread-exit"
+}

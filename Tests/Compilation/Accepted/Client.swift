@@ -95,3 +95,6 @@ guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "reload", "tickets
   fatalError("The client heard \(heard)")
 }
 print("The client heard what it should.")
+
+// The optimiser could spoil KVOKit's trial of the runtime, which would show only as lost speed.
+guard RuntimeMode.current == .direct else { fatalError("KVOKit is in \(RuntimeMode.current) mode") }
