@@ -16,15 +16,20 @@ private let cleanListing: [String] = [
 ]
 
 @Suite struct LoadingTests {
-  @Test(arguments: [String.Encoding.utf8, .utf16LittleEndian, .utf16BigEndian, .utf32LittleEndian], ["", "\u{FEFF}"])
+  @Test(
+    arguments: [String.Encoding.utf8, .utf16LittleEndian, .utf16BigEndian, .utf32LittleEndian, .utf32BigEndian],
+    ["", "\u{FEFF}"])
   func everyUnicodeEncodingLoadsAlike(encoding: String.Encoding, mark: String) throws {
     let contents: Data = try #require((mark + clean.replacing("\n", with: "\r\n")).data(using: encoding))
     #expect(try LiveSettings(contents: contents).listing() == cleanListing)
   }
 
-  @Test func windowsLatinTextKeepsItsAccents() throws {
-    let contents: Data = try #require(clean.data(using: .windowsCP1252))
-    #expect(try LiveSettings(contents: contents).listing() == cleanListing)
+  /// "Привет" in Windows-1251, and "Café" in Windows-1252. Nothing in the bytes says which encoding is meant.
+  @Test(arguments: [[0xCF, 0xF0, 0xE8, 0xE2, 0xE5, 0xF2], [0x43, 0x61, 0x66, 0xE9]] as [[UInt8]])
+  func anyOtherEncodingIsRefusedWithTheRemedy(name: [UInt8]) throws {
+    let contents: Data = Data(#"{"name": ""#.utf8) + name + Data(#""}"#.utf8)
+    let error: any Error = try #require(throws: (any Error).self) { try LiveSettings(contents: contents) }
+    #expect("\(error)".hasPrefix("the text is not UTF-8") && "\(error)".hasSuffix("Save it as UTF-8."))
   }
 
   @Test func quotedNumbersAndNullsLoadAsTheCleanFileDoes() throws {
@@ -46,6 +51,7 @@ private let cleanListing: [String] = [
 
   @Test(arguments: [
     ("", "empty"), ("{\"name\": \"x\", \"deb", "end of file"), ("{\n\"name\" \"x\"}", "line 2"), ("[]", "object"),
+    ("\u{FEFF}{\n\"name\" 1}", #"line 2, at "1}""#),
     (#"{"name": "x", "server": {"port": 70000}}"#, "70000"), (#"{"name": "x", "sever": {}}"#, "\"server\""),
     (#"{"logLevel": "loud"}"#, "\"warning\""),
   ])
