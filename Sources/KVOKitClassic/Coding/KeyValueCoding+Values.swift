@@ -41,38 +41,28 @@ extension KeyValueCoding {
   ///
   /// A dictionary given for a key that holds a ``KeyValueCoding`` object is applied to that object.
   public func setValuesForKeys(_ keyedValues: [String: Any]) throws {
-    try WritePlan.set(keyedValues, on: self)
+    try WritePlan.set(keyedValues, on: self, validating: false)
+  }
+
+  /// Sets several keys or paths as ``setValuesForKeys(_:)`` does, and can validate them first.
+  ///
+  /// With `validating`, the `validate` closure of every key that the call sets runs before anything is stored, in nested
+  /// objects too. What the closures return is stored. If one throws, nothing is.
+  public func setValuesForKeys(_ keyedValues: [String: Any], validating: Bool) throws {
+    try WritePlan.set(keyedValues, on: self, validating: validating)
   }
 
   /// Converts a value and passes it through the key's `validate` closure. Returns the value to store, but stores nothing.
+  ///
+  /// A dictionary given for a key that holds a ``KeyValueCoding`` object is validated against that object's keys, and
+  /// comes back with each value as its key returned it.
   public func validateValue(_ value: Any?, forKey key: String) throws -> Any? {
-    try blaming(key, of: self) { () throws(Refusal) in try Nesting.check(value) }
-    guard let accessor: Accessor = KeyTable.of(self)[key] else {
-      // A key that the hook knows has no rule to break; any other is an error.
-      _ = try self.value(forUndefinedKey: key)
-      return value
-    }
-    return try accessor.property.validate(value, for: self, key: key)
+    try WritePlan.validate(value, at: StringPath(key: key, from: type(of: self)), from: self)
   }
 
   /// Validates a value for the last key of a path. Through an array, each element validates what the one before returned.
   public func validateValue(_ value: Any?, forKeyPath keyPath: String) throws -> Any? {
-    let path = try StringPath(keyPath, from: type(of: self))
-    let owners: Any? = try PathReader.read(path, from: self, omittingLast: 1)
-    try path.blaming { () throws(Refusal) in try Nesting.check([value, owners].compactMap { $0 }, depth: -1) }
-    let last: Int = path.steps.count - 1
-
-    var result: Any? = value
-    func validate(for owner: Any?) throws {
-      switch Node(owner) {
-      case .object(let object, _): result = try coding(object).validateValue(result, forKey: path.steps[last])
-      case .list(let list): try list.forEachElement(validate)
-      case .leaf(let leaf): throw path.error(reaching: leaf, at: last)
-      case .nothing, .dictionary: break
-      }
-    }
-    try validate(for: owners)
-    return result
+    try WritePlan.validate(value, at: StringPath(keyPath, from: type(of: self)), from: self)
   }
 
   /// The property behind a key, for the calls that no hook can stand in for.

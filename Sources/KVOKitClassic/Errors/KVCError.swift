@@ -19,11 +19,11 @@ public struct KVCError: Error, Hashable, CustomStringConvertible, LocalizedError
     public static let invalidPath: Kind = Kind(description: "invalidPath")
     /// An operator, a proxy or an announced edit needs another sort of collection than it found.
     public static let notACollection: Kind = Kind(description: "notACollection")
-    /// An edit through a proxy named a position that the array does not have.
+    /// A call named a position that the array does not have.
     public static let indexOutOfRange: Kind = Kind(description: "indexOutOfRange")
     /// An exact sum does not fit its type.
     public static let overflow: Kind = Kind(description: "overflow")
-    /// The path is too long or reaches too many elements, or the value is nested too deeply.
+    /// The path is too long, the value is nested too deeply, or either reaches too many elements.
     public static let limitExceeded: Kind = Kind(description: "limitExceeded")
   }
 

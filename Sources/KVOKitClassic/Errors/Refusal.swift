@@ -39,6 +39,7 @@ func quoted(_ text: String) -> String {
 
 /// A short description that never looks inside a value, which may be huge.
 func summary(of value: Any) -> String {
+  if isWrapper(value) { return present(value).map { isWrapper($0) ? "an optional" : summary(of: $0) } ?? "nil" }
   if let text: String = string(from: value) { return quoted(text) }
   if let flag: Bool = boolean(from: value) { return "\(flag)" }
   if Number(value) != nil { return "\(value)" }

@@ -18,7 +18,8 @@ public struct KVCKey: Sendable {
 
   /// Names a writable property.
   ///
-  /// `validate` returns the value to store, or throws. Only `validateValue` calls it; setting does not.
+  /// `validate` returns the value to store, or throws. Only `validateValue` and
+  /// `setValuesForKeys(_:validating:)` call it.
   @inlinable @inline(__always)
   public init<Root: KeyValueObservable, Value>(
     _ name: String, _ keyPath: ReferenceWritableKeyPath<Root, Value>, validate: ((Root, Value) throws -> Value)? = nil

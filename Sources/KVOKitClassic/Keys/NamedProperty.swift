@@ -2,12 +2,14 @@
 protocol NamedProperty {
   var valueType: Any.Type { get }
   var isWritable: Bool { get }
+  var hasValidator: Bool { get }
 
   func applies(to type: AnyClass) -> Bool
-  /// Converts a value, and returns it with the means of storing it.
-  func prepare(_ value: Any?, for object: AnyObject) throws(Refusal) -> PreparedStore
-  func validate(_ value: Any?, for object: AnyObject, key: String) throws -> Any?
-  /// Returns a closure that puts the present value back, unless it is still there.
+  /// Converts a value, validates it if asked to, and returns it with the means of storing it.
+  func prepare(_ value: Any?, for object: AnyObject, key: String, validating: Bool) throws -> (Any?, () -> Void)
+  /// Replaces an atomic property's value under its lock. Returns false, and does nothing, for any other property.
+  func updateAtomically(in object: AnyObject, _ transform: (Any?) throws -> Any?) throws -> Bool
+  /// Returns a closure that puts the present value back, unless it is still there or the property is atomic.
   func checkpoint(of object: AnyObject) -> () -> Void
   func announce(_ bracket: Bracket, of object: AnyObject)
   func arrayEditor(of object: AnyObject) throws(Refusal) -> any ArrayEditor
@@ -16,16 +18,32 @@ protocol NamedProperty {
   func announce(_ bracket: Bracket, _ mutation: SetMutation, using members: Any, of object: AnyObject) throws(Refusal)
 }
 
-struct PreparedStore {
-  let value: Any?
-  let commit: () -> Void
-}
-
 /// One half of a change that is announced by hand.
 struct Bracket {
   let isOpening: Bool
   let fileID: String
   let line: Int
+
+  func announce<Root: KeyValueObservable>(_ keyPath: KeyPath<Root, some Any>, of root: Root) {
+    if isOpening {
+      root.willChangeValue(for: keyPath, fileID: fileID, line: line)
+    } else {
+      root.didChangeValue(for: keyPath, fileID: fileID, line: line)
+    }
+  }
+}
+
+/// Changes an atomic property under its lock. Returns false, and does nothing, for any other property.
+func updateAtomically<Root: AnyObject, Value>(
+  _ root: Root, _ keyPath: ReferenceWritableKeyPath<Root, Value>, _ body: (inout Value) throws -> Void
+) rethrows -> Bool {
+  // Kept until the lock is released, so that no `deinit` of the user's runs under it.
+  var former: Value?
+  defer { extendLifetime(former) }
+  return try withAtomicValue(of: root, at: keyPath) { value in
+    former = value
+    try body(&value)
+  }
 }
 
 struct TypedProperty<Root: KeyValueObservable, Value>: NamedProperty {
@@ -36,38 +54,39 @@ struct TypedProperty<Root: KeyValueObservable, Value>: NamedProperty {
 
   var valueType: Any.Type { Value.self }
   var isWritable: Bool { writable != nil }
+  var hasValidator: Bool { validator != nil }
 
   func applies(to type: AnyClass) -> Bool {
     type is Root.Type
   }
 
-  func prepare(_ value: Any?, for object: AnyObject) throws(Refusal) -> PreparedStore {
-    guard let writable else { throw .readOnly }
-    let (root, converted): (Root, Value) = (root(object), try convert(value))
-    return PreparedStore(value: boxing.box(converted)) { root[keyPath: writable] = converted }
+  func prepare(_ value: Any?, for object: AnyObject, key: String, validating: Bool) throws -> (Any?, () -> Void) {
+    guard let writable else { throw KVCError(.readOnly, key: key, of: type(of: object)) }
+    let root: Root = root(object)
+    var result: Value = try blaming(key, of: object) { () throws(Refusal) in try convert(value) }
+    if validating, let validator { result = try validator(root, result) }
+    return (boxing.box(result), { [result] in root[keyPath: writable] = result })
   }
 
-  func validate(_ value: Any?, for object: AnyObject, key: String) throws -> Any? {
-    let converted: Value = try blaming(key, of: object) { () throws(Refusal) in
-      guard isWritable else { throw .readOnly }
-      return try convert(value)
-    }
-    return boxing.box(try validator?(root(object), converted) ?? converted)
+  func updateAtomically(in object: AnyObject, _ transform: (Any?) throws -> Any?) throws -> Bool {
+    guard let writable else { return false }
+    return try KVOKitClassic.updateAtomically(root(object), writable) { $0 = try convert(transform(boxing.box($0))) }
   }
 
   func checkpoint(of object: AnyObject) -> () -> Void {
     guard let writable else { return {} }
     let root: Root = root(object)
     let saved: Value = root[keyPath: keyPath]
-    return { if !isSame(root[keyPath: keyPath], saved) { root[keyPath: writable] = saved } }
+    return {
+      guard !isSame(root[keyPath: keyPath], saved) else { return }
+      // The change to an atomic property may be another thread's, which must not be lost. Throwing leaves it as it is.
+      let isPlain: Bool = (try? withAtomicValue(of: root, at: writable) { _ in throw StalePlan() }) == false
+      if isPlain { root[keyPath: writable] = saved }
+    }
   }
 
   func announce(_ bracket: Bracket, of object: AnyObject) {
-    if bracket.isOpening {
-      root(object).willChangeValue(for: keyPath, fileID: bracket.fileID, line: bracket.line)
-    } else {
-      root(object).didChangeValue(for: keyPath, fileID: bracket.fileID, line: bracket.line)
-    }
+    bracket.announce(keyPath, of: root(object))
   }
 
   func arrayEditor(of object: AnyObject) throws(Refusal) -> any ArrayEditor {

@@ -1,3 +1,5 @@
+import Foundation
+
 enum CollectionOperator: String, CaseIterable {
   case count = "@count"
   case sum = "@sum"
@@ -28,6 +30,23 @@ enum CollectionOperator: String, CaseIterable {
 
 /// An operator at work. It is given the value that the rest of the path has for each element.
 protocol Aggregate {
-  mutating func add(_ value: Any?) throws(Refusal)
+  mutating func add(_ value: Any?, budget: inout ElementBudget) throws(Refusal)
   func result() throws(Refusal) -> Any?
+}
+
+/// What a plain key does to a collection: it gives an array of each element's value.
+struct EachValue: Aggregate {
+  private var values: [Any] = []
+
+  init(count: Int) {
+    values.reserveCapacity(count)
+  }
+
+  mutating func add(_ value: Any?, budget _: inout ElementBudget) {
+    values.append(value ?? NSNull())
+  }
+
+  func result() -> Any? {
+    values
+  }
 }

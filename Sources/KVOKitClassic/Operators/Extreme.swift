@@ -7,8 +7,8 @@ struct Extreme: Aggregate {
     self.isMaximum = isMaximum
   }
 
-  mutating func add(_ value: Any?) throws(Refusal) {
-    guard let value else { return }
+  mutating func add(_ value: Any?, budget _: inout ElementBudget) throws(Refusal) {
+    guard let value: Any = try Nesting.unwrapped(value) else { return }
     // The first value is compared with itself, so that a lone one is refused as two would be.
     let rival: Any = best ?? value
     let wins: Bool

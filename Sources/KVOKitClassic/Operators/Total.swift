@@ -12,14 +12,16 @@ struct Total: Aggregate {
     self.isAverage = isAverage
   }
 
-  mutating func add(_ value: Any?) throws(Refusal) {
+  mutating func add(_ value: Any?, budget _: inout ElementBudget) throws(Refusal) {
     count += 1
-    guard let value else { return }
-    switch Number(value) {
+    guard let value: Any = try Nesting.unwrapped(value) else { return }
+    switch Number(value) ?? string(from: value).flatMap(Number.init(spelledBy:)) {
     case .whole(let integer):
       let (sum, overflows): (Int128, Bool) = integers.addingReportingOverflow(integer)
       guard !overflows else { throw Self.overflow(of: Int.self) }
       integers = sum
+    case .large:
+      throw Self.overflow(of: Int.self)
     case .binary(let double):
       doubles = (doubles ?? 0) + double
     case .decimal(let decimal):

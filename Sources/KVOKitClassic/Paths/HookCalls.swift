@@ -15,11 +15,14 @@ struct HookCalls {
 
   /// If a hook throws, the listed keys that hooks have changed get their values back. Hooks for undefined keys come
   /// last because they tend to write to state that is not listed.
-  func run() throws {
-    let checkpoints: [() -> Void] = count > 1 ? makeCheckpoints() : []
+  ///
+  /// - Parameter mayBeUndone: Whether `finish`, which runs after the hooks, can throw and so undo even a single hook.
+  func run(mayBeUndone: Bool, then finish: () throws -> Void) throws {
+    let checkpoints: [() -> Void] = count > (mayBeUndone ? 0 : 1) ? makeCheckpoints() : []
     do {
       for (owner, key) in nilKeys { try owner.setNilValueForKey(key) }
       for (owner, key, value) in undefinedKeys { try owner.setValue(value, forUndefinedKey: key) }
+      try finish()
     } catch {
       for restore in checkpoints { restore() }
       throw error

@@ -1,5 +1,14 @@
 import Foundation
 
+/// A collection whose elements are being read. A reading keeps its own stack of these, since a thread's may be too small.
+private struct Level {
+  let unvisited: ElementIterator
+  var aggregate: any Aggregate
+  let stepsForElements: Range<Int>
+  /// The steps to take from the aggregate's result.
+  let stepsAfter: Range<Int>
+}
+
 /// One reading of a path.
 struct PathReader {
   /// What an observer of the path needs to know about the reading.
@@ -32,42 +41,63 @@ struct PathReader {
     return try reader.follow(0..<path.steps.count - omitted, from: root)
   }
 
-  mutating func follow(_ steps: Range<Int>, from start: Any?, depth: Int = 0) throws -> Any? {
-    var value: Any? = start
-    for index in steps {
-      let node = Node(value)
-      if case .list(let list) = node, path.steps[index].utf8.first == UInt8(ascii: "@") {
-        return try aggregate(list, at: index, rest: index + 1..<steps.upperBound, depth: depth)
+  mutating func follow(_ steps: Range<Int>, from start: Any?) throws -> Any? {
+    var levels: [Level] = []
+    var (value, steps): (Any?, Range<Int>) = (start, steps)
+    while true {
+      if let level: Level = try advance(&value, along: steps, depth: levels.count) {
+        levels.append(level)
+      } else if levels.isEmpty {
+        return value
+      } else {
+        do { try levels[levels.count - 1].aggregate.add(value, budget: &budget) } catch { throw path.error(error) }
       }
-      value = try step(index, from: node, depth: depth)
-      if value == nil { break }
+
+      if let element: Any? = levels[levels.count - 1].unvisited() {
+        (value, steps) = (element, levels[levels.count - 1].stepsForElements)
+      } else {
+        let level: Level = levels.removeLast()
+        (value, steps) = (try path.blaming(level.aggregate.result), level.stepsAfter)
+      }
     }
-    return value
   }
 
-  private mutating func step(_ index: Int, from node: Node, depth: Int) throws -> Any? {
-    let key: String = path.steps[index]
-    switch node {
-    case .nothing:
-      return nil
-    case .object(let object, let table):
-      return try step(index, from: object, table, depth: depth)
-    case .dictionary(let dictionary):
-      guard key == "self" || key == "@count" else {
-        return try path.blaming { () throws(Refusal) in try dictionary.entry(key) }
+  /// Takes steps until they run out, or until one has to be taken from each element of a collection.
+  private mutating func advance(_ value: inout Any?, along steps: Range<Int>, depth: Int) throws -> Level? {
+    for index in steps {
+      let key: String = path.steps[index]
+      switch Node(value) {
+      case .nothing:
+        value = nil
+        return nil
+      case .object(let object, let table):
+        value = try step(index, from: object, table, depth: depth)
+      case .dictionary(let dictionary):
+        value = try entry(key, of: dictionary)
+      case .list(let list) where key == "self":
+        value = list
+      case .list(let list):
+        if let level: Level = try level(for: list, steps: index..<steps.upperBound, depth: depth) { return level }
+        value = list.count
+        return nil
+      case .leaf(let leaf):
+        if let size: Int = size(key, of: leaf) {
+          value = size
+        } else if key == "self" {
+          value = leaf
+        } else {
+          throw misplacedOperator(key, on: leaf) ?? path.error(reaching: leaf, at: index)
+        }
       }
-      return (try? dictionary.entry(key)) ?? (key == "self" ? dictionary as Any : dictionary.count)
-    case .list(let list):
-      if key == "self" { return list }
-      try budget.enter(count: list.count, depth: depth, on: path)
-      var values: [Any] = []
-      values.reserveCapacity(list.count)
-      try list.forEachElement { values.append(try step(index, from: Node($0), depth: depth + 1) ?? NSNull()) }
-      return values
-    case .leaf(let leaf):
-      guard key == "self" else { throw misplacedOperator(key, on: leaf) ?? path.error(reaching: leaf, at: index) }
-      return leaf
     }
+    return nil
+  }
+
+  private func entry(_ key: String, of dictionary: any DictionaryValue) throws -> Any? {
+    guard key == "self" || key == "@count" else {
+      return try path.blaming { () throws(Refusal) in try dictionary.entry(key) }
+    }
+    return (try? dictionary.entry(key)) ?? (key == "self" ? dictionary as Any : dictionary.count)
   }
 
   private mutating func step(_ index: Int, from object: AnyObject, _ table: KeyTable, depth: Int) throws -> Any? {
@@ -95,20 +125,23 @@ struct PathReader {
     return value
   }
 
-  private mutating func aggregate(_ list: any ListValue, at index: Int, rest: Range<Int>, depth: Int) throws -> Any? {
-    let name: String = path.steps[index]
-    guard let collectionOperator = CollectionOperator(rawValue: name) else {
+  /// Returns nil for `@count`, which does not look at the elements.
+  private mutating func level(for list: any ListValue, steps: Range<Int>, depth: Int) throws -> Level? {
+    let (name, rest): (String, Range<Int>) = (path.steps[steps.lowerBound], steps.dropFirst())
+    let level: Level
+    if name.utf8.first != UInt8(ascii: "@") {
+      level = Level(
+        unvisited: list.elementIterator(), aggregate: EachValue(count: list.count), stepsForElements: steps.prefix(1),
+        stepsAfter: rest)
+    } else if let collectionOperator = CollectionOperator(rawValue: name) {
+      guard let aggregate: any Aggregate = collectionOperator.makeAggregate() else { return nil }
+      level = Level(unvisited: list.elementIterator(), aggregate: aggregate, stepsForElements: rest, stepsAfter: 0..<0)
+    } else {
       let hint: String = Suggestion.hint(for: name, among: CollectionOperator.allCases.map(\.rawValue))
       throw path.error(Refusal(.invalidPath, "\(quoted(name)) is not an operator. \(hint)"))
     }
-    guard var aggregate: any Aggregate = collectionOperator.makeAggregate() else { return list.count }
-    try budget.enter(count: list.count, depth: depth, on: path)
-    do {
-      try list.forEachElement { try aggregate.add(present(follow(rest, from: $0, depth: depth + 1))) }
-      return try aggregate.result()
-    } catch let refusal as Refusal {
-      throw path.error(refusal)
-    }
+    do { try budget.enter(count: list.count, depth: depth) } catch { throw path.error(error) }
+    return level
   }
 
   private func misplacedOperator(_ key: String, on value: Any) -> KVCError? {

@@ -1,8 +1,6 @@
 /// A path that has been split into its steps. Splitting is cheap enough that nothing is cached.
 struct StringPath {
   static let mostSteps: Int = 1024
-  /// A path through a cycle of collections multiplies its work at every step, so that work has a ceiling.
-  static let mostNestedElements: Int = 4_000_000
 
   let text: String
   let steps: [String]
@@ -41,7 +39,13 @@ struct StringPath {
   }
 
   func error(reaching leaf: Any, at index: Int) -> KVCError {
-    error(Refusal(.undefinedKey, "\(quoted(steps[index])) was asked of \(summary(of: leaf)), which has no keys"))
+    guard !isWrapper(leaf) else { return error(Nesting.refusal) }
+    let keys: String = string(from: leaf) == nil ? "no keys" : "only the keys \"length\" and \"count\""
+    return error(Refusal(.undefinedKey, "\(quoted(steps[index])) was asked of \(summary(of: leaf)), which has \(keys)"))
+  }
+
+  func error(writingInto leaf: Any, at index: Int) -> KVCError {
+    size(steps[index], of: leaf) == nil ? error(reaching: leaf, at: index) : error(.readOnly)
   }
 
   /// Stops as soon as there are too many steps.
@@ -55,20 +59,5 @@ struct StringPath {
       start = end + 1
     }
     return steps
-  }
-}
-
-/// Counts what one call visits in collections that lie inside other collections.
-struct ElementBudget {
-  private var remaining: Int = StringPath.mostNestedElements
-
-  /// - Parameter depth: The number of collections around this one.
-  mutating func enter(count: Int, depth: Int, on path: StringPath) throws {
-    guard depth < Nesting.limit else { throw path.error(Nesting.refusal) }
-    if depth > 0 { remaining -= count }
-    guard remaining >= 0 else {
-      let reason: String = "the path reaches more than \(StringPath.mostNestedElements) elements of nested collections"
-      throw path.error(Refusal(.limitExceeded, reason))
-    }
   }
 }

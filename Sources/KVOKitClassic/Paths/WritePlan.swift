@@ -1,158 +1,187 @@
+import Foundation
+
 /// Works out everything that a write by name will do, so that it can be refused before any of it is done.
 struct WritePlan {
+  private enum Purpose {
+    case setOne, setSeveral, setSeveralValidating, validateOnly
+  }
+
   private struct Slot: Hashable {
     let object: ObjectIdentifier
     let key: String
   }
 
-  /// A value on its way along a path.
-  private struct Write {
-    let value: Any?
-    let path: StringPath
-  }
-
-  /// Whether a dictionary given for a key that holds an object is applied to that object.
-  private let appliesDictionaries: Bool
-  private var stores: [PreparedStore] = []
-  /// Where each property's store is, so that later writes build on it and the property is set once.
-  private var positions: [Slot: Int] = [:]
+  private let purpose: Purpose
+  /// The writes that are waiting at an object, with the next one last. A thread's stack may be too small for them.
+  private var waiting: [(node: Node, rest: PendingWrite)] = []
+  private var stores: [PlannedStore] = []
+  /// Later writes build on a property's store, so that the property is set once.
+  private var storesBySlot: [Slot: PlannedStore] = [:]
+  /// For `validateValue`: each dictionary that was applied to an object, and the writes that its entries became.
+  private var dictionaries: [(whole: Write, entries: [Write])] = []
   private var hooks: HookCalls = HookCalls()
   private var budget: ElementBudget = ElementBudget()
 
+  private var validates: Bool { purpose == .setSeveralValidating || purpose == .validateOnly }
+
   static func set(_ value: Any?, at path: StringPath, from root: Any) throws {
-    try path.blaming { () throws(Refusal) in try Nesting.check(value) }
-    var plan = WritePlan(appliesDictionaries: false)
-    _ = try plan.add(Write(value: value, path: path), in: Node(root), from: 0, depth: 0)
+    var plan = WritePlan(purpose: .setOne)
+    _ = try plan.add(value, at: path, from: root)
     if plan.stores.count + plan.hooks.count > 1 { try withBatchedChanges(plan.commit) } else { try plan.commit() }
   }
 
-  static func set(_ values: [String: Any], on object: some KeyValueCoding) throws {
-    for (key, value) in values { try blaming(key, of: object) { () throws(Refusal) in try Nesting.check(value) } }
-    var plan = WritePlan(appliesDictionaries: true)
-    try plan.add(values, to: object, .of(object), depth: 0)
+  static func set(_ values: [String: Any], on object: some KeyValueCoding, validating: Bool) throws {
+    var (plan, budget): (WritePlan, ElementBudget) =
+      (WritePlan(purpose: validating ? .setSeveralValidating : .setSeveral), ElementBudget())
+    for (key, value) in values {
+      try blaming(key, of: object) { () throws(Refusal) in try Nesting.check(value, against: &budget) }
+    }
+    _ = try plan.enqueue(values, for: object, .of(object), depth: 0)
+    try plan.finish()
     try withBatchedChanges(plan.commit)
   }
 
+  /// Plans a write without making it, and returns the value as the `validate` closures have corrected it.
+  static func validate(_ value: Any?, at path: StringPath, from root: Any) throws -> Any? {
+    var plan = WritePlan(purpose: .validateOnly)
+    let write: Write = try plan.add(value, at: path, from: root)
+    for (whole, entries) in plan.dictionaries.reversed() {
+      whole.value = Dictionary(uniqueKeysWithValues: entries.map { ($0.path.text, $0.value ?? NSNull()) })
+    }
+    return write.value
+  }
+
+  /// Atomic properties come before the others, because another thread's write can still make one of them refuse.
   private func commit() throws {
-    try hooks.run()
-    for store in stores { store.commit() }
+    var assignments: [PlannedStore] = []
+    try hooks.run(mayBeUndone: stores.contains(where: \.changesEntries)) {
+      var undoSteps: [() -> Void] = []
+      do {
+        for store in stores {
+          if store.changesEntries, let undo: () -> Void = try store.commitAtomically() {
+            undoSteps.append(undo)
+          } else {
+            assignments.append(store)
+          }
+        }
+      } catch {
+        for undo in undoSteps.reversed() { undo() }
+        throw error
+      }
+    }
+    for store in assignments { store.commit() }
+  }
+
+  // MARK: - Following paths
+
+  private mutating func add(_ value: Any?, at path: StringPath, from root: Any) throws -> Write {
+    var valueBudget = ElementBudget()
+    try path.blaming { () throws(Refusal) in try Nesting.check(value, against: &valueBudget) }
+    let write = Write(value, at: path, appliesDictionaries: purpose != .setOne)
+    var root: Any? = root
+    _ = try carry(PendingWrite(write: write, step: 0, depth: 0), into: &root)
+    try finish()
+    return write
   }
 
   /// In sorted order, which is repeatable and puts a key before the paths that go through it.
-  private mutating func add(_ values: [String: Any], to object: AnyObject, _ table: KeyTable, depth: Int) throws {
-    for (key, value) in values.sorted(by: { $0.key < $1.key }) {
-      let path = try StringPath(keyOrPath: key, in: table, from: type(of: object))
-      _ = try add(Write(value: value, path: path), in: .object(object, table), from: 0, depth: depth)
-    }
-  }
-
-  /// Collections are values, so one that has changed is returned for its owner to store.
-  private mutating func add(_ write: Write, in node: Node, from index: Int, depth: Int) throws -> Any? {
-    let path: StringPath = write.path
-    switch node {
-    case .nothing:
-      return nil
-    case .leaf(let leaf):
-      throw path.error(reaching: leaf, at: index)
-    case .object(let object, let table):
-      try add(write, in: object, table, from: index, depth: depth)
-      return nil
-    case .list(let list):
-      try refuseOperator(at: index, of: path)
-      try budget.enter(count: list.count, depth: depth, on: path)
-      var (elements, hasChanged): ([Any?], Bool) = ([], false)
-      try list.forEachElement { element in
-        let replacement: Any? = try add(write, in: Node(element), from: index, depth: depth + 1)
-        hasChanged = hasChanged || replacement != nil
-        elements.append(replacement ?? element)
-      }
-      guard hasChanged else { return nil }
-      return try path.blaming { () throws(Refusal) in try type(of: list).converting(.list(elements)) }
-    case .dictionary(let dictionary):
-      try refuseOperator(at: index, of: path)
-      try budget.enter(count: 1, depth: depth, on: path)
-      let key: String = path.steps[index]
-      let entry = Node(try path.blaming { () throws(Refusal) in try dictionary.entry(key) })
-      let isLast: Bool = index == path.steps.count - 1
-      if isLast, try apply(write, to: entry, depth: depth) { return nil }
-      let value: Any? = isLast ? write.value : try add(write, in: entry, from: index + 1, depth: depth + 1)
-      guard isLast || value != nil else { return nil }
-      return try path.blaming { () throws(Refusal) in try dictionary.setting(value, for: key) }
-    }
-  }
-
-  /// Follows links between objects in a loop, so that a long path needs no deep stack.
-  private mutating func add(_ write: Write, in start: AnyObject, _ table: KeyTable, from first: Int, depth: Int) throws
+  private mutating func enqueue(_ values: [String: Any], for object: AnyObject, _ table: KeyTable, depth: Int) throws
+    -> [Write]
   {
-    var (object, table): (AnyObject, KeyTable) = (start, table)
-    let last: Int = write.path.steps.count - 1
-    for index in first..<last {
-      let key: String = write.path.steps[index]
-      let next = Node(try plannedValue(of: key, in: object, table))
-      guard case .object(let nextObject, let nextTable) = next else {
-        if let changed: Any = try add(write, in: next, from: index + 1, depth: depth) {
-          try stage(changed, for: key, of: object, table)
-        }
-        return
+    let writes: [Write] = try values.sorted { $0.key < $1.key }.map { key, value in
+      Write(value, at: try StringPath(keyOrPath: key, in: table, from: type(of: object)), appliesDictionaries: true)
+    }
+    waiting += writes.reversed().map { (.object(object, table), PendingWrite(write: $0, step: 0, depth: depth)) }
+    return writes
+  }
+
+  private mutating func finish() throws {
+    while case (.object(let object, let table), let rest)? = waiting.popLast() {
+      let steps: [String] = rest.write.path.steps
+      if rest.step == steps.count {
+        try fill(object, table, with: rest)
+      } else if rest.step < steps.count - 1 {
+        try pass(rest, through: steps[rest.step], of: object, table)
+      } else {
+        try arrive(rest, at: steps[rest.step], of: object, table)
       }
-      (object, table) = (nextObject, nextTable)
     }
-
-    let key: String = write.path.steps[last]
-    if table[key] != nil, dictionaryToApply(in: write) != nil {
-      let target = Node(try plannedValue(of: key, in: object, table))
-      if try apply(write, to: target, depth: depth) { return }
-    }
-    try stage(write.value, for: key, of: object, table)
+    for store in stores { try store.prepare() }
   }
 
-  /// Returns false unless the value is a dictionary that is meant for the object in `target`.
-  private mutating func apply(_ write: Write, to target: Node, depth: Int) throws -> Bool {
-    guard case .object(let object, let table) = target, let dictionary = dictionaryToApply(in: write) else {
-      return false
-    }
-    try budget.enter(count: dictionary.count, depth: depth, on: write.path)
-    let values: [String: Any] = try write.path.blaming { () throws(Refusal) in try convert(dictionary) }
-    try add(values, to: object, table, depth: depth + 1)
-    return true
+  /// Returns whether the value has changed, which a collection does if the write sets an entry inside it.
+  private mutating func carry(_ rest: PendingWrite, into value: inout Any?) throws -> Bool {
+    var writer = CollectionWriter(rest)
+    let hasChanged: Bool = try writer.apply(to: &value, budget: &budget)
+    waiting += writer.objects.reversed()
+    return hasChanged
   }
 
-  private func dictionaryToApply(in write: Write) -> (any DictionaryValue)? {
-    guard appliesDictionaries, case .dictionary(let dictionary) = Node(write.value) else { return nil }
-    return dictionary
-  }
-
-  private func plannedValue(of key: String, in object: AnyObject, _ table: KeyTable) throws -> Any? {
+  private mutating func pass(_ pending: PendingWrite, through key: String, of object: AnyObject, _ table: KeyTable)
+    throws
+  {
+    let rest = PendingWrite(write: pending.write, step: pending.step + 1, depth: pending.depth)
     guard let accessor: Accessor = table[key] else {
-      return key == "self" ? object : try coding(object).value(forUndefinedKey: key)
+      var value: Any? = key == "self" ? object : try coding(object).value(forUndefinedKey: key)
+      if try carry(rest, into: &value) { hooks.addUndefined(key, value: value, of: coding(object)) }
+      return
     }
-    guard let position: Int = positions[Slot(object: ObjectIdentifier(object), key: key)] else {
-      return accessor.read(object)
+    if let store: PlannedStore = storesBySlot[Slot(object: ObjectIdentifier(object), key: key)] {
+      if try carry(rest, into: &store.value) { store.didApply(rest) }
+      return
     }
-    return stores[position].value
+    let original: Any? = accessor.read(object)
+    var value: Any? = original
+    guard try carry(rest, into: &value) else { return }
+    let store = PlannedStore(key, of: object, accessor, validating: validates, original: original)
+    store.value = value
+    store.didApply(rest)
+    record(store)
   }
 
-  private mutating func stage(_ value: Any?, for key: String, of object: AnyObject, _ table: KeyTable) throws {
-    guard let property: any NamedProperty = table[key]?.property else {
-      return hooks.addUndefined(key, value: present(value), of: coding(object))
+  // MARK: - At the end of a path
+
+  private mutating func arrive(_ pending: PendingWrite, at key: String, of object: AnyObject, _ table: KeyTable) throws
+  {
+    let write: Write = pending.write
+    guard let accessor: Accessor = table[key] else {
+      // A key that the hook can read has no rule to break; any other is an error.
+      if purpose == .validateOnly { _ = try coding(object).value(forUndefinedKey: key) }
+      return hooks.addUndefined(key, value: present(write.value), of: coding(object))
     }
-    if present(value) == nil, property.isWritable, !(property.valueType is any OptionalValue.Type) {
+    if write.fillsObject {
+      let store: PlannedStore? = storesBySlot[Slot(object: ObjectIdentifier(object), key: key)]
+      let target = Node(store.map(\.value) ?? accessor.read(object))
+      if case .object = target {
+        return waiting.append((target, PendingWrite(write: write, step: pending.step + 1, depth: pending.depth)))
+      }
+    }
+    let needsValue: Bool = accessor.property.isWritable && !(accessor.property.valueType is any OptionalValue.Type)
+    if needsValue, purpose != .validateOnly, present(write.value) == nil {
       return hooks.addNil(for: key, of: coding(object))
     }
-    let store: PreparedStore = try blaming(key, of: object) { () throws(Refusal) in
-      try property.prepare(value, for: object)
-    }
-    let slot = Slot(object: ObjectIdentifier(object), key: key)
-    if let position: Int = positions[slot] {
-      stores[position] = store
-    } else {
-      positions[slot] = stores.count
-      stores.append(store)
-    }
+
+    let store = PlannedStore(key, of: object, accessor, validating: validates)
+    store.value = write.value
+    try store.prepare()
+    if purpose == .validateOnly { write.value = store.value }
+    record(store)
   }
 
-  private func refuseOperator(at index: Int, of path: StringPath) throws {
-    guard CollectionOperator(rawValue: path.steps[index]) != nil else { return }
-    throw path.error(Refusal(.readOnly, "what \(path.steps[index]) computes cannot be set"))
+  private mutating func fill(_ object: AnyObject, _ table: KeyTable, with pending: PendingWrite) throws {
+    let values: [String: Any] = try pending.write.path.blaming { () throws(Refusal) in
+      let values: [String: Any] = try convert(pending.write.value)
+      try budget.enter(count: values.count, depth: pending.depth)
+      return values
+    }
+    let entries: [Write] = try enqueue(values, for: object, table, depth: pending.depth + 1)
+    if purpose == .validateOnly { dictionaries.append((pending.write, entries)) }
+  }
+
+  private mutating func record(_ store: PlannedStore) {
+    let slot = Slot(object: ObjectIdentifier(store.object), key: store.key)
+    if let earlier: PlannedStore = storesBySlot[slot] { return earlier.replace(with: store) }
+    storesBySlot[slot] = store
+    stores.append(store)
   }
 }

@@ -51,11 +51,13 @@ extension Set: SetValue {
   }
 }
 
-/// An `ArrayProxy`. Indexes must have been checked.
-protocol ArrayEditor {
+protocol CollectionEditor {
   var count: Int { get }
   var snapshot: [Any] { get }
+}
 
+/// An `ArrayProxy` or an ``OptionalEditor``. Indexes must have been checked.
+protocol ArrayEditor: CollectionEditor {
   func element(at index: Int) -> Any
   func append(converting elements: [Any]) throws(Refusal)
   func insert(converting elements: [Any], at indexes: RangeSet<Int>) throws(Refusal)
@@ -96,11 +98,8 @@ extension ArrayProxy: ArrayEditor {
   }
 }
 
-/// A `SetProxy`.
-protocol SetEditor {
-  var count: Int { get }
-  var snapshot: [Any] { get }
-
+/// A `SetProxy` or an ``OptionalEditor``.
+protocol SetEditor: CollectionEditor {
   func contains(converting member: Any) -> Bool
   func mutate(_ mutation: SetMutation, converting members: [Any]) throws(Refusal)
 }
@@ -123,11 +122,6 @@ extension SetProxy: SetEditor {
   }
 }
 
-private func admit<Target>(_ value: Any) throws(Refusal) -> Target {
-  try Nesting.check(value)
-  return try convert(value)
-}
-
-private func publicForm(_ element: some Any) -> Any {
+func publicForm(_ element: some Any) -> Any {
   flattened(element) ?? NSNull()
 }

@@ -2,6 +2,8 @@
 ///
 /// New elements are converted to the array's type. An edit with an element that does not convert, or an index that is
 /// out of range, throws and changes nothing. Nil elements appear as `NSNull`. The proxy retains the array's owner.
+///
+/// An optional array that is nil counts as empty. Observers are notified of each edit of an optional array as a setting.
 public struct KVCArrayProxy: RandomAccessCollection {
   private let editor: any ArrayEditor
   private let owner: AnyObject

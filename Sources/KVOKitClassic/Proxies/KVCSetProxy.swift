@@ -2,6 +2,8 @@
 ///
 /// Members are converted to the set's type. An edit with one that does not convert throws and changes nothing. The
 /// proxy retains the set's owner.
+///
+/// An optional set that is nil counts as empty. Observers are notified of each edit of an optional set as a setting.
 public struct KVCSetProxy: Sequence {
   private let editor: any SetEditor
   private let owner: AnyObject

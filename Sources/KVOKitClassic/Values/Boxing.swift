@@ -31,6 +31,7 @@ protocol OptionalValue {
   static func wrapping(_ value: Any?) throws(Refusal) -> Self
   /// The value as a `Self` if it is of the wrapped type, and otherwise as it came.
   static func wrapped(ifExact value: Any) -> Any
+  /// Takes off this one optional.
   var unwrapped: Any? { get }
 }
 
@@ -52,14 +53,19 @@ extension Optional: OptionalValue {
     return Self.some(inner) as Any
   }
 
-  var unwrapped: Any? { flatMap { flattened($0) } }
+  var unwrapped: Any? { map { $0 } }
 }
 
-/// Takes a value out of any optionals that are hidden inside `Any`.
+/// Takes a value out of any optionals that are hidden inside `Any`. One with too many comes back as it is.
 func flattened(_ value: Any) -> Any? {
+  var (inner, layers): (Any, Int) = (value, 0)
   // The type is asked first because casting the value would succeed for anything, by wrapping it.
-  guard type(of: value) is any OptionalValue.Type, let optional = value as? any OptionalValue else { return value }
-  return optional.unwrapped
+  while type(of: inner) is any OptionalValue.Type, let optional = inner as? any OptionalValue {
+    guard layers < Nesting.limit else { return value }
+    guard let next: Any = optional.unwrapped else { return nil }
+    (inner, layers) = (next, layers + 1)
+  }
+  return inner
 }
 
 /// The value, if it is of this very type. This is several times faster than `as?`, and never bridges.

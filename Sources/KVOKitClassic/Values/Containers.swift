@@ -1,3 +1,6 @@
+/// Gives the next element of a collection, which may itself be nil, and nil after the last.
+typealias ElementIterator = () -> Any??
+
 /// A collection whose type is not known.
 protocol ContainerValue {
   static var elementType: Any.Type { get }
@@ -5,28 +8,54 @@ protocol ContainerValue {
   static func converting(_ node: Node) throws(Refusal) -> Self?
 
   var count: Int { get }
-  /// Visits the elements, or a dictionary's values.
-  func forEachElement<Failure>(_ body: (Any?) throws(Failure) -> Void) throws(Failure)
+  /// Goes over the elements, or a dictionary's values.
+  func elementIterator() -> ElementIterator
+  /// Replaces all the elements of a list, or the one entry of a dictionary that has this key. Nil removes the entry.
+  mutating func takeIn(_ elements: [Any?], forKey key: Any?) throws(Refusal)
 }
 
 /// An array or a set.
 protocol ListValue: ContainerValue {}
 
 protocol DictionaryValue: ContainerValue {
+  static func key(named name: String) throws(Refusal) -> Any
+  static func entry(from value: Any) throws(Refusal) -> Any
+
   var entries: [(key: Any, value: Any?)] { get }
 
-  func entry(_ name: String) throws(Refusal) -> Any?
-  /// A copy with one entry converted and set, or removed for nil.
-  func setting(_ value: Any?, for name: String) throws(Refusal) -> Self
+  /// - Parameter key: A result of ``key(named:)``.
+  func entry(forKey key: Any) -> Any?
+}
+
+extension ContainerValue {
+  /// The one reference that an array, a set or a dictionary consists of. Copies share it until one of them changes.
+  var storageAddress: UInt { unsafeBitCast(self, to: UInt.self) }
+}
+
+extension Collection {
+  func elementIterator() -> ElementIterator {
+    let boxing: Boxing<Element> = Boxing()
+    var iterator: Iterator = makeIterator()
+    return {
+      guard let element: Element = iterator.next() else { return .none }
+      return .some(boxing.box(element))
+    }
+  }
+}
+
+extension ListValue {
+  func forEachElement<Failure>(_ body: (Any?) throws(Failure) -> Void) throws(Failure) {
+    let next: ElementIterator = elementIterator()
+    while let element: Any? = next() { try body(element) }
+  }
+
+  mutating func takeIn(_ elements: [Any?], forKey _: Any?) throws(Refusal) {
+    self = try Self.converting(.list(elements)) ?? self
+  }
 }
 
 extension ListValue where Self: Collection {
   static var elementType: Any.Type { Element.self }
-
-  func forEachElement<Failure>(_ body: (Any?) throws(Failure) -> Void) throws(Failure) {
-    let boxing: Boxing<Element> = Boxing()
-    for element in self { try body(boxing.box(element)) }
-  }
 }
 
 extension Array: ListValue {
@@ -73,22 +102,33 @@ extension Dictionary: DictionaryValue {
     return map { ($0.key, boxing.box($0.value)) }
   }
 
-  func forEachElement<Failure>(_ body: (Any?) throws(Failure) -> Void) throws(Failure) {
-    try Array(values).forEachElement(body)
+  static func key(named name: String) throws(Refusal) -> Any {
+    try convert(name) as Key
   }
 
-  func entry(_ name: String) throws(Refusal) -> Any? {
-    self[try convert(name) as Key].flatMap { flattened($0) }
+  static func entry(from value: Any) throws(Refusal) -> Any {
+    try convert(value) as Value
   }
 
-  func setting(_ value: Any?, for name: String) throws(Refusal) -> Self {
-    var copy: Self = self
-    let key: Key = try convert(name)
-    if let value: Any = present(value) {
-      copy.updateValue(try convert(value), forKey: key)
+  func elementIterator() -> ElementIterator {
+    values.elementIterator()
+  }
+
+  func entry(forKey key: Any) -> Any? {
+    self[key as! Key].flatMap { flattened($0) }
+  }
+
+  mutating func takeIn(_ elements: [Any?], forKey key: Any?) throws(Refusal) {
+    if let entry: Any = elements[0] {
+      updateValue(try convert(entry), forKey: key as! Key)
     } else {
-      copy.removeValue(forKey: key)
+      removeValue(forKey: key as! Key)
     }
-    return copy
+  }
+}
+
+extension DictionaryValue {
+  func entry(_ name: String) throws(Refusal) -> Any? {
+    entry(forKey: try Self.key(named: name))
   }
 }

@@ -1,6 +1,6 @@
 import Foundation
 
-/// Converts a value where that loses nothing. Its depth must have been checked with ``Nesting``.
+/// Converts a value where that loses nothing. It must have passed ``Nesting/check(_:against:)``.
 func convert<Target>(_ value: Any?) throws(Refusal) -> Target {
   if let value, let same: Target = exactly(value) { return same }
   if let optional = Target.self as? any OptionalValue.Type { return try optional.wrapping(value) as! Target }
@@ -17,6 +17,13 @@ func convert<Target>(_ value: Any?) throws(Refusal) -> Target {
   return result
 }
 
+/// Checks a value against the limits, and converts it.
+func admit<Target>(_ value: Any) throws(Refusal) -> Target {
+  var budget = ElementBudget()
+  try Nesting.check(value, against: &budget)
+  return try convert(value)
+}
+
 /// Returns a value of the target type, or the one given if there is no conversion to that type.
 private func converted(_ value: Any, to target: Any.Type) throws(Refusal) -> Any {
   func required<Result>(_ result: Result?, _ cause: String? = nil) throws(Refusal) -> Result {
@@ -28,7 +35,7 @@ private func converted(_ value: Any, to target: Any.Type) throws(Refusal) -> Any
     return try required(Numeral(text), "it is not a number")
   }
   func integer<Integer: BinaryInteger>(_: Integer.Type) throws(Refusal) -> Any {
-    try required(number().integer.flatMap { Integer(exactly: $0) }, "it is not a whole number in that type's range")
+    try required(number().whole(as: Integer.self), "it is not a whole number in that type's range")
   }
   func floating<Floating: BinaryFloatingPoint>(_: Floating.Type) throws(Refusal) -> Any {
     try required(number().floating(as: Floating.self), "that type cannot hold it")
@@ -37,6 +44,13 @@ private func converted(_ value: Any, to target: Any.Type) throws(Refusal) -> Any
     if let same = value as? Enumeration { return same }
     return try required(Enumeration(rawValue: convert(value)), choices(of: target) ?? "no case has that raw value")
   }
+  func collection(_ type: any ContainerValue.Type) throws(Refusal) -> Any {
+    if !Nesting.isUnbounded(in: Swift.type(of: value)) {
+      var budget = ElementBudget()
+      try budget.spend(on: value, depth: 0)
+    }
+    return try required(type.converting(Node(ignoringObjects: value)))
+  }
 
   if target == Bool.self { return try required(truth(of: value), "it is none of true, false, yes, no, 1 and 0") }
   if target == String.self { return try required(string(from: value)) }
@@ -44,7 +58,7 @@ private func converted(_ value: Any, to target: Any.Type) throws(Refusal) -> Any
   if target == Decimal.self { return try required(number().decimal, "that type cannot hold it") }
   if let type = target as? any BinaryInteger.Type { return try integer(type) }
   if let type = target as? any BinaryFloatingPoint.Type { return try floating(type) }
-  if let type = target as? any ContainerValue.Type { return try required(type.converting(Node(value))) }
+  if let type = target as? any ContainerValue.Type { return try collection(type) }
   if let type = target as? any RawRepresentable.Type { return try member(of: type) }
   return value
 }

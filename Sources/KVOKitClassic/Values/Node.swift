@@ -20,20 +20,32 @@ enum Node {
     } else if type == Int.self || type == Double.self || type == String.self || type == Bool.self {
       self = .leaf(value)
     } else {
-      self = Node.classify(value, of: type)
+      self = Node(ignoringObjects: value)
+      guard case .leaf(let leaf) = self, Swift.type(of: leaf) is AnyClass else { return }
+      if let object = reference(in: leaf) as? any KeyValueCoding { self = .object(object, .of(object)) }
+    }
+  }
+
+  /// Counts an object as a leaf, since finding its keys may run the user's code.
+  init(ignoringObjects value: Any?) {
+    self = present(value).map(Node.classify) ?? .nothing
+  }
+
+  var container: (any ContainerValue)? {
+    switch self {
+    case .list(let list): list
+    case .dictionary(let dictionary): dictionary
+    case .nothing, .object, .leaf: nil
     }
   }
 
   /// Types are tested before values, since a cast of a value may bridge it or look inside it.
-  private static func classify(_ value: Any, of type: Any.Type) -> Node {
+  private static func classify(_ value: Any) -> Node {
+    let type: Any.Type = type(of: value)
     if type is any ListValue.Type, let list = value as? any ListValue { return .list(list) }
     if type is any DictionaryValue.Type, let entries = value as? any DictionaryValue { return .dictionary(entries) }
-    if type is any OptionalValue.Type { return Node(flattened(value)) }
-    if let erased: AnyHashable = exactly(value) { return Node(erased.base) }
-    guard type is AnyClass else { return .leaf(value) }
+    guard type is NSObject.Type, !(type is any KeyValueCoding.Type) else { return .leaf(value) }
     switch reference(in: value) {
-    case let object as any KeyValueCoding: return .object(object, .of(object))
-    case is NSNull: return .nothing
     case let array as NSArray: return .list(Array(array))
     case let set as NSSet: return .list(Array(set))
     case let entries as NSDictionary: return (entries as? [AnyHashable: Any]).map(Node.dictionary) ?? .leaf(value)
@@ -42,20 +54,39 @@ enum Node {
   }
 }
 
-/// The value without its wrappers, or nil if it stands for nothing.
+/// The value without its wrappers, or nil if it stands for nothing. One with too many wrappers comes back as it is.
 func present(_ value: Any?) -> Any? {
   guard let value else { return nil }
+  var (inner, layers): (Any, Int) = (value, 0)
+  while isWrapper(inner) {
+    guard layers < Nesting.limit else { return value }
+    let erased: AnyHashable? = exactly(inner)
+    guard let next: Any = erased.map(\.base) ?? (inner as? any OptionalValue)?.unwrapped else { return nil }
+    (inner, layers) = (next, layers + 1)
+  }
+  return type(of: inner) is NSNull.Type ? nil : inner
+}
+
+/// Whether the value is an optional or an `AnyHashable`.
+func isWrapper(_ value: Any) -> Bool {
   let type: Any.Type = type(of: value)
-  if type == Int.self || type == Double.self || type == String.self { return value }
-  if let erased: AnyHashable = exactly(value) { return present(erased.base) }
-  if type is any OptionalValue.Type { return present(flattened(value)) }
-  return type is NSNull.Type ? nil : value
+  if type == Int.self || type == Double.self || type == String.self { return false }
+  return type == AnyHashable.self || type is any OptionalValue.Type
 }
 
 func string(from value: Any) -> String? {
   if let text: String = exactly(value) { return text }
   if let text: Substring = exactly(value) { return String(text) }
   return type(of: value) is NSString.Type ? value as? String : nil
+}
+
+/// The two keys of a string: `length` counts UTF-16 units, as in Cocoa, and `count` counts characters.
+func size(_ key: String, of value: Any) -> Int? {
+  switch key {
+  case "length": string(from: value)?.utf16.count
+  case "count": string(from: value)?.count
+  default: nil
+  }
 }
 
 /// The value, if its own type is `Hashable`. `as? AnyHashable` would also bridge one that is not.

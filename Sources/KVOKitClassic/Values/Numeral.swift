@@ -2,7 +2,7 @@ import Foundation
 
 /// A number as it is written in decimal, held exactly: its digits times a power of ten.
 struct Numeral: NumberSource, Equatable {
-  /// Neither `Int128` nor `Decimal` holds more.
+  /// Neither `UInt128` nor `Decimal` holds more.
   private static let mostExactDigits: Int = 39
 
   private let sign: String
@@ -36,10 +36,8 @@ struct Numeral: NumberSource, Equatable {
     sign = isNegative && !figures.isEmpty ? "-" : ""
   }
 
-  var integer: Int128? {
-    guard exponent >= 0, digits.utf8.count + exponent <= Self.mostExactDigits else { return nil }
-    return Int128(sign + "0" + digits + String(repeating: "0", count: exponent))
-  }
+  var integer: Int128? { wholeSpelling.flatMap { Int128($0) } }
+  var unsigned: UInt128? { wholeSpelling.flatMap { UInt128($0) } }
 
   var decimal: Decimal? {
     guard digits.utf8.count <= Self.mostExactDigits, Int8(exactly: exponent) != nil else { return nil }
@@ -50,11 +48,18 @@ struct Numeral: NumberSource, Equatable {
   var double: Double? {
     guard let nearest: Double = roundedDouble else { return nil }
     if exponent < 0 { return nearest == 0 ? nil : nearest }
-    return Numeral(nearest.description) == self || integer.flatMap { Double(exactly: $0) } != nil ? nearest : nil
+    return Numeral(nearest.description) == self || magnitude.flatMap { Double(exactly: $0) } != nil ? nearest : nil
   }
 
   var roundedDouble: Double? {
     Double(spelling).flatMap { $0.isFinite ? $0 : nil }
+  }
+
+  private var magnitude: UInt128? { integer?.magnitude ?? unsigned }
+
+  private var wholeSpelling: String? {
+    guard exponent >= 0, digits.utf8.count + exponent <= Self.mostExactDigits else { return nil }
+    return sign + "0" + digits + String(repeating: "0", count: exponent)
   }
 
   private var spelling: String { "\(sign)\(digits.isEmpty ? "0" : digits)e\(exponent)" }

@@ -73,7 +73,7 @@ private func apply(_ name: String, to values: [Any]) throws -> Any? {
   }
 
   @Test func operatorsRefuseWhatTheyCannotWorkOn() {
-    #expect(failure { try apply("@sum", to: ["1"]) }?.kind == .typeMismatch)
+    #expect(failure { try apply("@sum", to: ["one"]) }?.kind == .typeMismatch)
     #expect(failure { try apply("@max", to: [1, "a"]) }?.kind == .typeMismatch)
     #expect(failure { try apply("@max", to: [team]) }?.kind == .typeMismatch)
     #expect(failure { try apply("@unionOfArrays", to: [1]) }?.kind == .notACollection)

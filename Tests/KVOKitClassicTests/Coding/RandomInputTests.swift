@@ -7,12 +7,12 @@ private struct Inputs: RandomNumberGenerator {
   private static let stems: [String] = [
     "lead", "members", "prices", "info", "größe", "alumni", "mascot", "lead.age", "lead.scores", "lead.tags",
     "members.age", "members.scores", "info.list", "info.rows", "info.rows.n", "lead.nickname", "prices.tea",
-    "mascot.tags", "mascot.scores", "lead.name",
+    "mascot.tags", "mascot.scores", "lead.name", "lead.aliases", "lead.badges", "lead.name.length", "info.coach",
   ]
   private static let steps: [String] = [
     "name", "age", "friend", "role", "bonus", "initial", "n", "self", "", "@", "名前", "\0", "\u{301}", "@count", "@sum",
     "@avg", "@min", "@max", "@unionOfObjects", "@distinctUnionOfObjects", "@unionOfArrays", "@distinctUnionOfArrays",
-    "@unionOfSets", "@distinctUnionOfSets",
+    "@unionOfSets", "@distinctUnionOfSets", "length", "count",
   ]
 
   var state: UInt64
@@ -40,7 +40,7 @@ private struct Inputs: RandomNumberGenerator {
       return pick(
         [
           0, 1, -1, 2.5, Int.max, Int.min, UInt64.max, Double.nan, Double.infinity, -Double.infinity, 1e308, true,
-          NSNull(), "", "7", " 1 ", "yes", "admin", "é", "1e400", Decimal.nan,
+          NSNull(), "", "7", " 1 ", "yes", "admin", "é", "1e400", Decimal.nan, "2.5", "\(UInt128.max)",
         ] as [Any])
     }
   }
@@ -68,17 +68,22 @@ private func makeTeam() -> Team {
   team.members[0].scores = [1, 2]
   (team.prices, team.alumni) = (["tea": 3], [Person("Cy")])
   team.info = ["list": [1, 2.5, NSNull()] as [Any], "rows": [["n": 1], ["n": "x"], 5] as [Any]]
+  team.info["coach"] = team.members[1]
   return team
+}
+
+private func text(_ value: Any) -> String {
+  if let entries = value as? [String: Any] { return "\(entries.map { "\($0): \(text($1))" }.sorted())" }
+  return (value as? [Any]).map { "\($0.map(text))" } ?? "\(value)"
 }
 
 /// Everything that a write could change, read without the library.
 private func state(of team: Team, _ people: [Person]) -> String {
-  func text(_ value: Any) -> String {
-    if let entries = value as? [String: Any] { return "\(entries.map { "\($0): \(text($1))" }.sorted())" }
-    return (value as? [Any]).map { "\($0.map(text))" } ?? "\(value)"
-  }
   let fields: [[Any]] = people.map {
-    [$0.name, $0.age, $0.nickname ?? "-", $0.bonus ?? "-", $0.role, $0.scores, $0.tags.sorted(), $0.ageSets]
+    [
+      $0.name, $0.age, $0.nickname ?? "-", $0.bonus ?? "-", $0.role, $0.scores, $0.tags.sorted(), $0.ageSets,
+      $0.aliases ?? "-", $0.badges?.sorted() ?? "-",
+    ]
   }
   return text([team.lead != nil, team.members.count, team.alumni.count, team.prices, team.info, team.size, fields])
 }
@@ -94,6 +99,9 @@ private func state(of team: Team, _ people: [Person]) -> String {
     { team, path, value, _ in try team.mutableArrayValue(forKeyPath: path).insert(contentsOf: [1, value], at: 1) },
     { team, path, value, _ in try team.mutableSetValue(forKeyPath: path).subtract([]) },
     { team, _, value, _ in try team.mutableSetValue(forKeyPath: "lead.tags").replace(with: ["a", value]) },
+    { team, path, value, others in try team.setValuesForKeys(others.merging([path: value]) { $1 }, validating: true) },
+    { team, _, value, _ in try team.mutableArrayValue(forKeyPath: "lead.aliases").append(contentsOf: ["a", value]) },
+    { team, _, value, _ in try team.mutableSetValue(forKeyPath: "lead.badges").formUnion([1, value]) },
   ]
   private let reads: [Call] = [
     { team, path, _, _ in try team.value(forKey: path) },
@@ -102,6 +110,7 @@ private func state(of team: Team, _ people: [Person]) -> String {
     { team, path, value, _ in try team.validateValue(value, forKeyPath: path) },
     { team, path, _, _ in try team.observe(path, options: [.initial]) { _, _ in } },
     { team, path, _, _ in try team.addObserver(Listener(), forKeyPath: path) },
+    { team, path, _, _ in try [team, Team()].addObserver(Listener(), toObjectsAt: [0, 1], forKeyPath: path) },
     { team, path, _, _ in try Listener().kvoControllerNonRetaining.observe(team, keyPaths: [path], context: nil) },
     { team, path, _, _ in (try team.willChangeValue(forKey: path), try team.didChangeValue(forKey: path)) },
     { _, _, value, _ in
@@ -135,5 +144,63 @@ private func state(of team: Team, _ people: [Person]) -> String {
     }
     // Otherwise the inputs would be too tame, or too wild, to show anything.
     #expect(refusals == Set(calls.indices) && successes == refusals)
+  }
+
+  @Test(arguments: [1, 2] as [UInt64])
+  func validatingStoresWhatValidateValueReturnsAndNeverBreaksARule(seed: UInt64) {
+    var inputs = Inputs(state: seed)
+    var outcomes: Set<Bool> = []
+    for _ in 0..<300 {
+      let fields: [(String, Any)] = [("name", inputs.pick(["", "Di", 1])), ("age", inputs.pick([-4, "-1", 9, "x"]))]
+      let (key, field): (String, Any) = inputs.pick(fields)
+      let owner: String = inputs.pick(["lead", "mascot", "info.coach", "members"])
+      let (path, value): (String, Any) = inputs.pick([("\(owner).\(key)", field), (owner, [key: field])])
+      let (atOnce, inTwoSteps): (Team, Team) = (makeTeam(), makeTeam())
+      let isAccepted: Bool = (try? atOnce.setValuesForKeys([path: value], validating: true)) != nil
+      try? inTwoSteps.setValuesForKeys([path: inTwoSteps.validateValue(value, forKeyPath: path) ?? NSNull()])
+
+      let people: [[Person]] = [atOnce, inTwoSteps].map { $0.members + [$0.mascot] }
+      #expect(state(of: atOnce, people[0]) == state(of: inTwoSteps, people[1]), "\(path), \(value)")
+      #expect(people[0].allSatisfy { $0.age >= 0 } && atOnce.members.allSatisfy { !$0.name.isEmpty })
+      outcomes.insert(isAccepted)
+    }
+    #expect(outcomes == [true, false])
+  }
+
+  @Test(arguments: [1, 2] as [UInt64])
+  func anOptionalArrayIsEditedAsAPlainOneIs(seed: UInt64) throws {
+    var inputs = Inputs(state: seed)
+    let (optional, plain): (Box<[Int]?>, Box<[Int]>) = (Box(nil), Box([]))
+    let proxies: [KVCArrayProxy] = try [optional, plain].map { try ($0 as KVObject).mutableArrayValue(forKey: "value") }
+    for number in 0..<400 {
+      let (first, second): (Int, Int) = (inputs.pick([0, 0, 1, 2, 5]), inputs.pick([0, 1, 3]))
+      let edit: (KVCArrayProxy) throws -> Void = inputs.pick([
+        { try $0.append(contentsOf: [number, "7"] as [Any]) }, { try $0.insert(number, at: first) },
+        { try $0.insert(contentsOf: [1, 2], at: RangeSet([first..<first + 1, second..<second + 1])) },
+        { try $0.replaceSubrange(first..<first + second, with: [number]) }, { try $0.remove(at: first) },
+        { try $0.move(from: first, to: second) }, { try $0.swapAt(first, second) }, { $0.removeAll() },
+        { try $0.sort { "\($0)" < "\($1)" } }, { try $0.removeAll { $0 as? Int == 7 } },
+      ])
+      let errors: [KVCError.Kind?] = proxies.map { proxy in failure { try edit(proxy) }?.kind }
+      #expect(errors[0] == errors[1] && optional.value ?? [] == plain.value)
+      if plain.value.isEmpty { optional.value = nil }
+    }
+  }
+
+  @Test(arguments: [1, 2] as [UInt64])
+  func anAtomicDictionaryIsWrittenAsAPlainOneIs(seed: UInt64) throws {
+    var inputs = Inputs(state: seed)
+    let (shared, team): (Shared, Team) = (Shared(), Team())
+    for _ in 0..<100 {
+      team.info = ["n": ["n": 1] as [String: Any], "age": [["n": 2], [:]] as [[String: Int]]]
+      try shared.setValue(team.info, forKey: "info")
+      for _ in 0..<4 {
+        let path: String = "info." + inputs.pick(["n", "n.n", "n.age", "age.n", "age.n.n", "name", "name.n"])
+        let value: Any = try inputs.parsedValue()
+        let error: KVCError? = failure { try shared.setValue(value, forKeyPath: path) }
+        #expect(error?.kind == failure { try team.setValue(value, forKeyPath: path) }?.kind)
+        #expect(text(shared.info) == text(team.info))
+      }
+    }
   }
 }

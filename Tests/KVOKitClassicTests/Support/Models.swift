@@ -15,6 +15,8 @@ class Person: KVObject {
   @Observed var role: Role = .member
   @Observed var scores: [Int] = []
   @Observed var tags: Set<String> = []
+  @Observed var aliases: [String]?
+  @Observed var badges: Set<Int>?
   @Observed var friend: Person?
   @Observed var unlisted: Int = 0
   var plain: Int = 0
@@ -35,7 +37,8 @@ class Person: KVObject {
       KVCKey("age", \Person.age, validate: { _, age in max(0, age) }), KVCKey("nickname", \Person.nickname),
       KVCKey("bonus", \Person.bonus), KVCKey("role", \Person.role), KVCKey("scores", \Person.scores),
       KVCKey("tags", \Person.tags), KVCKey("friend", \Person.friend), KVCKey("plain", \Person.plain),
-      KVCKey("initial", readOnly: \Person.initial),
+      KVCKey("initial", readOnly: \Person.initial), KVCKey("aliases", \Person.aliases),
+      KVCKey("badges", \Person.badges),
     ]
   }
 }
@@ -61,6 +64,36 @@ final class Team: KVObject {
       KVCKey("rivals", \Team.rivals), KVCKey("prices", \Team.prices), KVCKey("info", \Team.info),
       KVCKey("größe", \Team.size), KVCKey("mascot", \Team.mascot),
     ]
+  }
+}
+
+/// Atomic properties, of which `seats` may have two entries at most.
+final class Shared: KeyValueCoding, SharedObservable, @unchecked Sendable {
+  struct Full: Error {}
+
+  @ObservedAtomic var info: [String: any Sendable] = [:]
+  @ObservedAtomic var scores: [String: Int] = [:]
+  @ObservedAtomic var rounds: [[String: [String: Int]]] = [["home": [:]], ["home": [:]]]
+  @ObservedAtomic var seats: [String: Int] = [:]
+  @ObservedAtomic var queue: [Int]?
+  /// Runs when the key `trigger` is set, which is after a call has been planned and before anything is stored.
+  var onTrigger: () throws -> Void = {}
+
+  static var keys: [KVCKey] {
+    [
+      KVCKey("info", \Shared.info), KVCKey("scores", \Shared.scores), KVCKey("rounds", \Shared.rounds),
+      KVCKey("queue", \Shared.queue),
+      KVCKey("seats", \Shared.seats) { shared, seats in
+        // Reading the property would stop the program if this ran under its lock.
+        if max(seats.count, shared.seats.count) > 2 { throw Full() }
+        return seats
+      },
+    ]
+  }
+
+  func setValue(_ value: Any?, forUndefinedKey key: String) throws {
+    guard key == "trigger" else { throw KVCError(undefinedKey: key, of: self) }
+    try onTrigger()
   }
 }
 
