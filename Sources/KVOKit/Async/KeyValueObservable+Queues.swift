@@ -53,6 +53,32 @@ extension KeyValueObservable {
   }
 }
 
+extension KeyValueObservable where Self: Sendable {
+  /// Observes several paths with one handler on `queue`, which is told which of them changed.
+  ///
+  /// The calls come in order and one at a time, and the writer never waits for the queue.
+  public func observe(
+    keyPaths: [PartialKeyPath<Self> & Sendable], options: ObservingOptions = [.new], on queue: any DeliveryQueue,
+    fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @Sendable (PartialKeyPath<Self>, KeyValueChange<Any>) -> Void
+  ) -> KeyValueObservation {
+    let handler: @Sendable (SharedChange<Self>) -> Void = { changeHandler($0.keyPath, $0.change) }
+    return Mailbox.observation(Request(Interest(options), fileID, line), on: queue, handler: handler) { request, post in
+      let paths = SubscriptionGroup(request)
+      for keyPath in keyPaths {
+        paths.addFeed(subscribe(toErased: keyPath, request) { post(SharedChange(keyPath: keyPath, change: $1)) })
+      }
+      return paths
+    }
+  }
+}
+
+/// Unchecked because any thread may read these values anyway: both the object and the key path are `Sendable`.
+private struct SharedChange<Root: Sendable>: @unchecked Sendable {
+  let keyPath: PartialKeyPath<Root> & Sendable
+  let change: KeyValueChange<Any>
+}
+
 /// An initial notification is not a change, so it stays. A prior one is dropped with the change that it precedes.
 @Sendable
 private func coalesce<Value>(
