@@ -2,7 +2,7 @@ extension KeyValueObservable {
   /// Copies the value at `keyPath` to a property of any object, now and after every change.
   ///
   /// The binding retains neither object, and ends when it is released or either of them has died. It writes on the
-  /// thread that delivers the change.
+  /// thread that delivers the change, so use `bindOnMainActor` for a main-actor target whose source other threads write.
   public func bind<Value, Target: AnyObject>(
     _ keyPath: KeyPath<Self, Value>, to target: Target, _ targetKeyPath: ReferenceWritableKeyPath<Target, Value>,
     fileID: String = #fileID, line: Int = #line
@@ -26,7 +26,8 @@ extension KeyValueObservable {
     fileID: String = #fileID, line: Int = #line, transform: @escaping (Value) throws -> TargetValue
   ) -> KeyValueObservation {
     let binding = SubscriptionGroup(Request([], fileID, line))
-    Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform).start(carryingNow: true)
+    OneWayBinding.start(
+      in: binding, from: self, keyPath, to: target, targetKeyPath, copyingNow: true, transform: transform)
     return KeyValueObservation(binding)
   }
 
@@ -50,10 +51,10 @@ extension KeyValueObservable {
     reverse: @escaping (TargetValue) throws -> Value, fileID: String = #fileID, line: Int = #line
   ) -> KeyValueObservation {
     let binding = SubscriptionGroup(Request([], fileID, line))
-    let forth = Carrier(for: binding, from: self, keyPath, to: target, targetKeyPath, transform)
-    let back = Carrier(for: binding, from: target, targetKeyPath, to: self, keyPath, reverse)
-    back.start(carryingNow: false, ifIgnored: forth.carryAgain)
-    forth.start(carryingNow: true, ifIgnored: back.carryAgain)
+    OneWayBinding.start(
+      in: binding, from: target, targetKeyPath, to: self, keyPath, copyingNow: false, transform: reverse)
+    OneWayBinding.start(
+      in: binding, from: self, keyPath, to: target, targetKeyPath, copyingNow: true, transform: transform)
     return KeyValueObservation(binding)
   }
 }

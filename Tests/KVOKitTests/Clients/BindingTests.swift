@@ -170,4 +170,93 @@ struct BindingTests {
     #expect(form.person?.name == "Bea")
     binding.invalidate()
   }
+
+  @Test func bindingsThatAreMadeInABatchDoNotWriteTheirSource() {
+    let (model, slider, field) = (Cell(1), Cell(0), Cell(0))
+    let heard = Transcript(model, \.value)
+    let bindings = withBatchedChanges { [slider, field].map { model.bindBothWays(\.value, to: $0, \.value) } }
+    #expect(heard.take() == [] && [slider.value, field.value] == [1, 1])
+    extendLifetime(bindings)
+  }
+
+  @Test func anObserverOfOneViewMayWriteAnother() {
+    let (model, slider, field) = (Cell(0), Cell(0), Cell(0))
+    let clamp = slider.observe(\.value) { slider, _ in if slider.value > 10 { field.value = 10 } }
+    let bindings = [slider, field].map { model.bindBothWays(\.value, to: $0, \.value) }
+    let heard = Transcript(model, \.value)
+    model.value = 50
+    #expect(heard.take() == ["0→50", "50→10"] && [slider.value, field.value] == [10, 10])
+    extendLifetime((clamp, bindings))
+  }
+
+  @Test(arguments: [[10, 5], [5, 10]])
+  func twoViewsThatBothCorrectAgreeOnTheStricterLimit(limits: [Int]) {
+    let (model, views) = (Cell(0), [Cell(0), Cell(0)])
+    for (view, limit) in zip(views, limits) { view.correct = { min($0, limit) } }
+    let bindings = views.map { model.bindBothWays(\.value, to: $0, \.value) }
+    for isBatched in [false, true] {
+      if isBatched { withBatchedChanges { model.value = 50 } } else { model.value = 50 }
+      #expect([model.value] + views.map(\.value) == [5, 5, 5])
+    }
+    extendLifetime(bindings)
+  }
+
+  @Test func writesToTwoFieldsOfOneStructAreBothKeptInAnyOrder() {
+    let (account, daily, monthly) = (Account(), Cell(0), Cell(0))
+    let bindings = [
+      account.bindBothWays(\.limits.daily, to: daily, \.value),
+      account.bindBothWays(\.limits.monthly, to: monthly, \.value),
+    ]
+    var (random, expected) = (SeededGenerator(state: 1), Account.Limits())
+    for round in 1...200 {
+      // Each field is written either through its view or directly.
+      let writes = [random.below(2) * 2, random.below(2) * 2 + 1]
+      withBatchedChanges {
+        for number in 10 * round..<10 * round + 3 {
+          switch writes[random.below(2)] {
+          case 0: (daily.value, expected.daily) = (number, number)
+          case 1: (monthly.value, expected.monthly) = (number, number)
+          case 2: (account.limits.daily, expected.daily) = (number, number)
+          default: (account.limits.monthly, expected.monthly) = (number, number)
+          }
+        }
+      }
+      #expect(account.limits == expected && [daily.value, monthly.value] == [expected.daily, expected.monthly])
+    }
+    extendLifetime(bindings)
+  }
+
+  @Test func theLatestWriteWinsThroughASetterThatSkipsAnEqualValue() {
+    final class Model: KeyValueObservable {
+      @Observed var raw: Int = 0
+      var level: Int {
+        get { raw }
+        set { if newValue != raw { raw = newValue } }
+      }
+    }
+    let (model, slider, field) = (Model(), Cell(0), Cell(0))
+    let bindings = [slider, field].map { model.bindBothWays(\.level, to: $0, \.value) }
+    withBatchedChanges { for (view, number) in [(slider, 1), (field, 2), (slider, 0)] { view.value = number } }
+    #expect([model.level, slider.value, field.value] == [0, 0, 0])
+    extendLifetime(bindings)
+  }
+
+  @Test func aWriteOnAnotherThreadBeatsTheWritesBeforeIt() {
+    let cells = Smuggled(value: [Cell(0), Cell(0)])
+    let binding = cells.value[0].bindBothWays(\.value, to: cells.value[1], \.value)
+    for round in 1...4 {
+      for number in 0..<1_000 { cells.value[0].value = number }
+      runTogether(threads: 1) { _ in cells.value[1].value = -round }
+      #expect(cells.value.map(\.value) == [-round, -round])
+    }
+    binding.invalidate()
+  }
+
+  @Test func aChainOfAtomicPropertiesEndsOnTheFinalValue() {
+    let counters = [Counter(), Counter(), Counter()]
+    let bindings = zip(counters, counters.dropFirst()).map { $0.bind(\.count, to: $1, \.count) }
+    runTogether(threads: 4) { _ in for _ in 0..<250 { counters[0].increment() } }
+    #expect(counters.map(\.count) == [1_000, 1_000, 1_000])
+    extendLifetime(bindings)
+  }
 }

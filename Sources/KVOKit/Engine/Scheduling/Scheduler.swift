@@ -22,6 +22,9 @@ package final class Scheduler {
   /// The subscription whose handler is running, to be named if it turns out to be in a loop.
   @usableFromInline @exclusivity(unchecked) var runningHandler: Unmanaged<Subscription>?
 
+  /// Orders this thread's stores, whichever properties they are to.
+  @usableFromInline @exclusivity(unchecked) var clock: UInt = 0
+
   /// The ancestry of the change being delivered.
   @exclusivity(unchecked) var lineage: LoopDetector = LoopDetector()
   @exclusivity(unchecked) var batch: [(source: Source, owner: Weak<AnyObject>)] = []
@@ -64,6 +67,12 @@ package final class Scheduler {
 
   /// A nonzero, even number that no other living thread has.
   @inlinable var id: UInt { UInt(bitPattern: ObjectIdentifier(self)) }
+
+  @inlinable
+  func nextTick() -> UInt {
+    clock &+= 1
+    return clock
+  }
 
   // MARK: - Now or later
 

@@ -42,6 +42,8 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
 
   /// Counts the writes. A path that recorded one version is out of date at another.
   @usableFromInline let version: Atomic<UInt> = Atomic(0)
+  /// When `countWrite` last ran, by the writing thread's clock.
+  @usableFromInline let lastStoreTick: Atomic<UInt> = Atomic(0)
   /// Whether a change is open, so that paths over the property must not be read yet.
   @usableFromInline @exclusivity(unchecked) var isChanging: Bool = false
   @usableFromInline let isAtomic: Bool
@@ -66,6 +68,7 @@ final class PropertyObservers: SubscriptionList, @unchecked Sendable {
   @inlinable
   func countWrite() {
     version.store(version.load(ordering: .relaxed) &+ 1, ordering: .relaxed)
+    lastStoreTick.store(Scheduler.withCurrent { $0.nextTick() }, ordering: .relaxed)
   }
 
   override func tally(_ subscription: Subscription, by delta: Int32) {

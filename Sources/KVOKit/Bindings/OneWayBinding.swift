@@ -1,0 +1,85 @@
+/// Copies one path's value to a property, and retains neither object. A two-way binding is two of these.
+final class OneWayBinding {
+  typealias ID = Subscription.ID
+
+  private struct History {
+    /// The revision of the copy that was made when the binding started.
+    var first: Revision?
+    /// The source's revision when it was last copied.
+    var latest: Revision?
+  }
+
+  let id: ID = Subscription.nextID()
+  private let source: BoundProperty
+  private let target: BoundProperty
+  private let history: Locked<History> = Locked(History())
+  /// Copies the current value if it is due, and returns whether the target's outgoing bindings must be run by hand.
+  /// It is a closure so that this class need not be generic, and bindings of any types can be listed together.
+  private let copy: (OneWayBinding, _ isFirst: Bool) -> Bool
+
+  /// Starts a binding that lasts until `group` ends, and ends `group` if either object dies.
+  static func start<Source: KeyValueObservable, Value, Target: AnyObject, TargetValue>(
+    in group: SubscriptionGroup, from source: Source, _ keyPath: KeyPath<Source, Value>, to target: Target,
+    _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, copyingNow: Bool,
+    transform: @escaping (Value) throws -> TargetValue
+  ) {
+    let binding = OneWayBinding(from: .shared(for: keyPath, of: source), to: .shared(for: targetKeyPath, of: target)) {
+      [weak source, weak target] binding, isFirst in
+      guard let source, let target else {
+        group.end()
+        return false
+      }
+      // The current value, not the notification's: one that has waited may be out of date by now.
+      let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
+      guard let (revision, mayBeSideEffect) = binding.revisionToCopy(of: value, at: path, isFirst: isFirst),
+        binding.target.accepts(revision, mayBeSideEffect: mayBeSideEffect, for: targetKeyPath, of: target) || isFirst,
+        let converted: TargetValue = try? transform(value)
+      else { return false }
+      return binding.target.write(
+        converted, as: revision, mayBeSideEffect: mayBeSideEffect, to: targetKeyPath, of: target)
+    }
+    let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
+    binding.target.markAsTarget()
+    binding.source.addOutgoing(binding, value: value, path: path)
+
+    var request: Request = group.feedRequest
+    if copyingNow { request.interest = .initial }
+    let endOfGroup = DeinitAction(ending: group)
+    _ = source.subscribe(to: keyPath, request, didAttach: group.addFeed) { _, change in
+      endOfGroup.keep()
+      binding.run(isFirst: change.isInitial)
+    }
+  }
+
+  private init(from source: BoundProperty, to target: BoundProperty, copy: @escaping (OneWayBinding, Bool) -> Bool) {
+    (self.source, self.target, self.copy) = (source, target, copy)
+  }
+
+  deinit { source.removeOutgoing(id) }
+
+  private func run(isFirst: Bool) {
+    guard copy(self, isFirst) else { return }
+    // A list in place of recursion, so that a long chain of setters that store nothing needs no deep stack.
+    var waiting: [OneWayBinding] = target.outgoingBindings.reversed()
+    while let next: OneWayBinding = waiting.popLast() {
+      if next.copy(next, false) { waiting += next.target.outgoingBindings.reversed() }
+    }
+  }
+
+  /// The revision under which to copy the source's value, or nil if it has been copied already.
+  private func revisionToCopy(of value: some Any, at path: PathState, isFirst: Bool) -> (Revision, Bool)? {
+    let current: (revision: Revision, mayBeSideEffect: Bool)? = source.revision(of: value, at: path)
+    return history.withLock { history in
+      let previous: Revision? = exchange(&history.latest, with: current?.revision)
+      if isFirst {
+        // The first copy is a write to the target, made now. The source keeps its revision, which may yet be beaten.
+        history.first = Revision(writtenTo: source.id, at: path.readTime)
+        return history.first.map { ($0, false) }
+      }
+      guard let current, !current.revision.isSame(as: previous) else { return nil }
+      // A write that was still on its way when the binding was made must replace the first copy, although it is older.
+      guard let first: Revision = history.first, first.isNewer(than: current.revision) else { return current }
+      return (Revision(writtenTo: source.id, at: first.time), current.mayBeSideEffect)
+    }
+  }
+}
