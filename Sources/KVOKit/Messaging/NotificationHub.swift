@@ -6,7 +6,7 @@ public final class NotificationHub: Sendable {
   /// A hub for the whole process.
   public static let `default`: NotificationHub = NotificationHub()
 
-  private let registry: HubRegistry = HubRegistry()
+  private let registry: ReceiverRegistry = ReceiverRegistry()
 
   /// Creates a hub of its own.
   public init() {}
@@ -15,16 +15,13 @@ public final class NotificationHub: Sendable {
 
   /// Sends a message to the observers of its type.
   public func post<Message: HubMessage>(_ message: Message, from sender: AnyObject? = nil) {
-    Receiver.send(
-      message,
-      to: registry.recipients(of: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init)))
+    registry.send(message, about: .message(ObjectIdentifier(Message.self)), from: sender.map(ObjectIdentifier.init))
   }
 
   /// Sends a notice to the receivers of its name, and to those of every name.
   public func post(name: String, from sender: AnyObject? = nil, userInfo: [String: any Sendable] = [:]) {
-    Receiver.send(
-      Notice(name: name, sender: sender, userInfo: userInfo),
-      to: registry.recipients(of: .notice(name), from: sender.map(ObjectIdentifier.init)))
+    let address: ObjectIdentifier? = sender.map(ObjectIdentifier.init)
+    registry.send(Notice(name: name, sender: sender, userInfo: userInfo), about: .notice(name), from: address)
   }
 
   // MARK: - Observing for as long as an object lives

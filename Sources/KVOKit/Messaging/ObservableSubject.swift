@@ -23,7 +23,10 @@ public protocol SubjectObserver<Message>: AnyObject {
 open class ObservableSubject<Message> {
   private typealias Event = (subject: ObservableSubject, message: Message?)
 
-  private let receivers: SubscriptionList = SubscriptionList()
+  /// A subject has only one kind of event, so any topic will do.
+  private static var topic: ReceiverRegistry.Topic { .anyNotice }
+
+  private let receivers: ReceiverRegistry = ReceiverRegistry()
   /// At most one for each observer. The observation ends as the table lets go of it.
   private let observations: ObjectTable<OnlyKey, KeyValueObservation> = ObjectTable()
   private let changed: Locked<Bool> = Locked(false)
@@ -55,7 +58,7 @@ open class ObservableSubject<Message> {
     }
     guard isNew else { return }
     gate.addFeed(
-      Receiver(gate.request, in: receivers, owner: observer) { (observer, event: Event) in
+      receivers.add(Self.topic, owner: observer, sender: nil, gate.request) { (observer, event: Event) in
         extendLifetime(retained)
         unsafeDowncast(observer, to: Observer.self).update(event.subject, message: event.message)
       })
@@ -92,6 +95,6 @@ open class ObservableSubject<Message> {
   }
 
   private func notify(_ message: Message?) {
-    if changed.replace(with: false) { Receiver.send((self, message) as Event, to: receivers.snapshot) }
+    if changed.replace(with: false) { receivers.send((self, message) as Event, about: Self.topic, from: nil) }
   }
 }

@@ -1,48 +1,53 @@
-/// A member of a subject's or a hub's list: a handler that several threads may call at once.
+/// A handler that a subject or a hub calls, on several threads at once if they post at once.
 ///
-/// It is not generic over its event, since looking up such a type was a third of a post.
-final class Receiver: ListedSubscription, @unchecked Sendable {
-  /// The receiver ends when either of these has died.
+/// Only lists and the posts that are under way retain a receiver, so its handler is released with the last of them, and
+/// a call needs no bookkeeping. It is not generic over its event, since looking up such a type was a third of a post.
+/// Unchecked because it is never mutated, and the public API says which handlers must be `Sendable`.
+final class Receiver: @unchecked Sendable {
+  let registration: ReceiverRegistry.Registration
+  /// The registration ends when either of these has died.
   private let owner: WeakHandle?
   private let sender: WeakHandle?
-  @exclusivity(unchecked) private var handler: Callback<UnsafeRawPointer>
+  private let handler: (_ owner: AnyObject, _ event: UnsafeRawPointer) -> Void
 
-  /// Creates the receiver and adds it to `list`, whose members must all take the same `Event`.
-  ///
   /// - Parameter handler: Gets the owner, if there is one, and must not retain it.
-  init<Event>(
-    _ request: Request, in list: SubscriptionList, owner: AnyObject?, sender: AnyObject? = nil,
-    handler: @escaping (_ owner: AnyObject, Event) -> Void
+  ///
+  /// `Event` counts as noncopyable so that the handler borrows it in place. A copy would retain all that it holds.
+  init<Event: ~Copyable>(
+    _ registration: ReceiverRegistry.Registration, owner: AnyObject?, sender: AnyObject?,
+    handler: @escaping (_ owner: AnyObject, borrowing Event) -> Void
   ) {
+    self.registration = registration
     (self.owner, self.sender) = (owner.map(WeakHandle.init), sender.map(WeakHandle.init))
-    self.handler = Callback { handler($0, $1.assumingMemoryBound(to: Event.self).pointee) }
-    super.init(request, in: list)
-    list.add(self)
+    self.handler = { handler($0, $1.assumingMemoryBound(to: Event.self).pointee) }
   }
 
   var isOrphaned: Bool { owner?.isDead == true || sender?.isDead == true }
 
-  /// Calls the members of a list that holds only receivers of this type of event.
-  static func send<Event>(_ event: Event, to members: ContiguousArray<Subscription>) {
-    withUnsafePointer(to: event) { event in
-      Scheduler.withCurrent { scheduler in
-        scheduler.unrecorded {
-          members.forEachUnretained { unsafeDowncast($0, to: Receiver.self).receive(event) }
+  /// Calls receivers that all take this type of event.
+  @inline(__always)
+  static func send<Event>(_ event: Event, to receivers: ReceiverList.Slots) {
+    withUnsafePointer(to: event) { send(eventAt: $0, to: receivers) }
+  }
+
+  private static func send(eventAt event: UnsafeRawPointer, to receivers: ReceiverList.Slots) {
+    Scheduler.withCurrent { scheduler in
+      scheduler.unrecorded {
+        // Unretained, which saves two locked instructions for each receiver. The array keeps them alive.
+        receivers.withUnsafeBytes { slots in
+          for slot in slots.assumingMemoryBound(to: Unmanaged<Receiver>?.self) {
+            slot?._withUnsafeGuaranteedRef { $0.receive(event) }
+          }
         }
       }
     }
   }
 
   private func receive(_ event: UnsafeRawPointer) {
-    ifActive {
-      // While the sender lives, no other object can have its address.
-      guard sender?.isDead != true else { return end() }
-      guard let owner else { return handler(self, event) }
-      if let object: AnyObject = owner.object { handler(object, event) } else { end() }
-    }
-  }
-
-  override func releaseHandler() {
-    handler.release()
+    guard !registration.hasEnded else { return }
+    // While the sender lives, no other object can have its address.
+    guard sender?.isDead != true else { return registration.end() }
+    guard owner != nil else { return handler(self, event) }
+    if let object: AnyObject = owner?.object { handler(object, event) } else { registration.end() }
   }
 }

@@ -13,11 +13,11 @@ private final class Listener: NoticeReceiver {
 }
 
 func hubWorkloads(_ peers: Peers) -> [Workload] {
-  let tenth: Contestant.Target = .atMost(0.1, of: "NotificationCenter")
+  let target: Contestant.Target = .atMost(0.15, of: "NotificationCenter")
   let post = Workload(
     "post",
     [
-      Contestant("KVOKit", tenth) { stopwatch in
+      Contestant("KVOKit", target) { stopwatch in
         let (hub, sender): (NotificationHub, Listener) = (NotificationHub(), Listener())
         let observation: KeyValueObservation = hub.observe(Posted.self) { tally($0.value) }
         stopwatch.loop { hub.post(Posted(value: $0), from: sender) }
@@ -25,10 +25,15 @@ func hubWorkloads(_ peers: Peers) -> [Workload] {
       },
       Contestant("NotificationCenter") { stopwatch in
         let poster = Poster()
+        // The value goes beside the post, since building and casting a `userInfo` would cost more than posting.
+        nonisolated(unsafe) var value: Int = 0
         let token: any NSObjectProtocol = poster.center.addObserver(forName: Poster.name, object: nil, queue: nil) {
-          tally($0.userInfo?["value"] as? Int ?? 0)
+          _ in tally(value)
         }
-        stopwatch.loop { poster.center.post(name: Poster.name, object: poster, userInfo: ["value": $0]) }
+        stopwatch.loop { index in
+          value = index
+          poster.center.post(name: Poster.name, object: poster)
+        }
         poster.center.removeObserver(token)
       },
     ] + peers.both("post"))
@@ -37,7 +42,7 @@ func hubWorkloads(_ peers: Peers) -> [Workload] {
   let crowded = Workload(
     "post a notice to its one receiver", checksum: { $0 },
     [
-      notice("alone", tenth) { _, _, _ in },
+      notice("alone", target) { _, _, _ in },
       notice("among 10,000 of other names", alone) { hub, listener, index in
         hub.addReceiver(listener, name: "other \(index)", from: listener)
       },
