@@ -20,6 +20,18 @@ private final class Listener: NoticeReceiver {
   }
 }
 
+/// Address Sanitizer sets freed memory aside, so under it no address comes back.
+private func allocatorReusesAddresses() -> Bool {
+  let hub = NotificationHub()
+  let addresses: [ObjectIdentifier] = (0..<100).map { _ in
+    let sender = Counter()
+    // Passed on, so that the optimiser cannot put it on the stack.
+    hub.post(Refunded(), from: sender)
+    return ObjectIdentifier(sender)
+  }
+  return Set(addresses).count < addresses.count
+}
+
 struct HubTests {
   private let hub: NotificationHub = NotificationHub()
   private let heard: Log<String> = Log()
@@ -60,16 +72,30 @@ struct HubTests {
     #expect(heard.entries == [] && census.living == 0)
   }
 
-  @Test func neitherObserversNorSendersAreRetainedAndANewSenderAtAnOldAddressDoesNotMatch() {
+  @Test func neitherObserversNorSendersAreRetained() {
+    var (sender, observer): (Counter?, Listener?) = (Counter(), Listener("dead", heard))
+    let areGone: () -> Bool = { [weak sender, weak observer] in sender == nil && observer == nil }
+    hub.addReceiver(observer!, name: "sold")
+    hub.addObserver(observer!, for: Sold.self, from: sender) { _, _ in }
+    (sender, observer) = (nil, nil)
+    hub.post(name: "sold")
+    #expect(areGone() && heard.entries == [])
+  }
+
+  /// A registration may keep a dead sender's address reserved for a while, so this goes on until addresses come back.
+  @Test(.enabled(if: allocatorReusesAddresses()))
+  func aNewSenderAtAnOldAddressMatchesOnlyItsOwnRegistration() {
     let owner = Listener()
-    for _ in 0..<100 {
-      let (sender, observer) = (Counter(), Listener("dead", heard))
-      hub.post(Sold(seat: 0), from: sender)
-      hub.post(name: "sold")
-      hub.addObserver(owner, for: Sold.self, from: sender) { [heard] _, _ in heard.add("stale sender") }
-      hub.addReceiver(observer, name: "sold")
+    var addresses: Set<ObjectIdentifier> = []
+    var reuses: Int = 0
+    for seat in 0..<10_000 where reuses < 50 {
+      let sender = Counter()
+      if !addresses.insert(ObjectIdentifier(sender)).inserted { reuses += 1 }
+      hub.addObserver(owner, for: Sold.self, from: sender) { [heard] _, _ in heard.add("\(seat)") }
+      hub.post(Sold(seat: seat), from: sender)
+      #expect(heard.take() == ["\(seat)"])
     }
-    #expect(heard.entries == [])
+    #expect(reuses == 50)
     extendLifetime(owner)
   }
 

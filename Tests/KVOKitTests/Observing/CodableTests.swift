@@ -30,6 +30,46 @@ private final class PlainTwin: Codable {
   weak var tag: Tag?
 }
 
+private class Profile: KeyValueObservable, Decodable {
+  @Observed var name: String
+  @ObservedAtomic var visits: Int
+
+  init() {
+    name = "Ada"
+    visits = 1
+  }
+}
+
+/// Observes itself from the first moment at which Swift allows it.
+private final class SelfObservingProfile: Profile {
+  private(set) var transcripts: [Transcript] = []
+
+  override init() {
+    super.init()
+    startObserving()
+  }
+
+  required init(from decoder: any Decoder) throws {
+    try super.init(from: decoder)
+    startObserving()
+  }
+
+  private func startObserving() {
+    let options: ObservingOptions = [.initial, .old, .new]
+    transcripts = [Transcript(self, \.name, options), Transcript(self, \.visits, options)]
+  }
+}
+
+private final class LateProfile: KeyValueObservable, Decodable {
+  @Observed var name: String = "Ada"
+  private(set) var transcript: Transcript?
+
+  init(from decoder: any Decoder) throws {
+    transcript = Transcript(self, \.name)
+    name = try decoder.singleValueContainer().decode(String.self)
+  }
+}
+
 struct CodableTests {
   private func json(_ value: some Encodable) throws -> String {
     let encoder = JSONEncoder()
@@ -63,11 +103,23 @@ struct CodableTests {
     #expect(throws: DecodingError.self) { try JSONDecoder().decode(Wrapped.self, from: Data("{}".utf8)) }
   }
 
+  /// The batch would keep back any change that was made before the observer could attach, and deliver it afterwards.
   @Test func initialisingAndDecodingNotifyNobody() throws {
-    let existing = Wrapped()
-    let transcript = Transcript(existing, \.name)
-    let decoded: Wrapped = try JSONDecoder().decode(Wrapped.self, from: JSONEncoder().encode(existing))
-    #expect(transcript.take() == [])
-    #expect(!decoded.observationInfo.description.contains(": observed path"))
+    let profiles: [SelfObservingProfile] = try withBatchedChanges {
+      [
+        SelfObservingProfile(),
+        try JSONDecoder().decode(SelfObservingProfile.self, from: Data(#"{"name":"Ada","visits":1}"#.utf8)),
+      ]
+    }
+    for profile in profiles {
+      #expect(profile.transcripts.map { $0.take() } == [["initial _→Ada"], ["initial _→1"]])
+      (profile.name, profile.visits) = ("Bea", 2)
+      #expect(profile.transcripts.map { $0.take() } == [["Ada→Bea"], ["1→2"]])
+    }
+  }
+
+  @Test func decodingByAssignmentAfterAnObserverHasAttachedIsAnOrdinaryWrite() throws {
+    let profile: LateProfile = try JSONDecoder().decode(LateProfile.self, from: Data(#""Bea""#.utf8))
+    #expect(profile.transcript?.take() == ["Ada→Bea"])
   }
 }
