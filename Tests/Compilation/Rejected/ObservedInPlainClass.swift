@@ -1,7 +1,7 @@
-// error: conform to 'KeyValueObservable'
+// error: static subscript 'subscript(_enclosingInstance:wrapped:storage:)' requires that 'Speaker' conform to 'KeyValueObservable'
 
 import KVOKit
 
-final class Account {
-  @Observed var balance: Int = 0
+final class Speaker {
+  @Observed var volume: Int = 0
 }
