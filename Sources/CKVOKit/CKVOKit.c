@@ -65,6 +65,12 @@ void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *)) {
   kvo_thread.scheduler = scheduler;
 }
 
+// MARK: Global variables
+
+// On a cache line of its own, since every thread that subscribes writes to it.
+_Alignas(64) uint64_t kvo_id_counter;
+_Alignas(64) bool kvo_task_hold_flag;
+
 // MARK: Objective-C
 
 #if defined(__APPLE__)
@@ -86,19 +92,19 @@ bool kvo_is_dying(void *object) { return swift_isDeallocating(object); }
 #if defined(__APPLE__)
 #include <os/lock.h>
 struct kvo_lock { os_unfair_lock native; };
-#define NATIVE_INIT(native) (*(native) = OS_UNFAIR_LOCK_INIT)
+#define NATIVE_UNLOCKED {0}
 #define NATIVE_DESTROY(native) ((void)(native))
 #define NATIVE_ACQUIRE os_unfair_lock_lock
 #define NATIVE_RELEASE os_unfair_lock_unlock
 #elif defined(_WIN32)
 struct kvo_lock { SRWLOCK native; };
-#define NATIVE_INIT InitializeSRWLock
+#define NATIVE_UNLOCKED SRWLOCK_INIT
 #define NATIVE_DESTROY(native) ((void)(native))
 #define NATIVE_ACQUIRE AcquireSRWLockExclusive
 #define NATIVE_RELEASE ReleaseSRWLockExclusive
 #else
 struct kvo_lock { pthread_mutex_t native; };
-#define NATIVE_INIT(native) pthread_mutex_init(native, NULL)
+#define NATIVE_UNLOCKED PTHREAD_MUTEX_INITIALIZER
 #define NATIVE_DESTROY pthread_mutex_destroy
 #define NATIVE_ACQUIRE pthread_mutex_lock
 #define NATIVE_RELEASE pthread_mutex_unlock
@@ -107,7 +113,7 @@ struct kvo_lock { pthread_mutex_t native; };
 kvo_lock *kvo_lock_create(void) {
   kvo_lock *lock = malloc(sizeof *lock);
   if (lock == NULL) abort();
-  NATIVE_INIT(&lock->native);
+  *lock = (kvo_lock){NATIVE_UNLOCKED};
   return lock;
 }
 
@@ -118,6 +124,15 @@ void kvo_lock_destroy(kvo_lock *lock) {
 
 void kvo_lock_acquire(kvo_lock *lock) { NATIVE_ACQUIRE(&lock->native); }
 void kvo_lock_release(kvo_lock *lock) { NATIVE_RELEASE(&lock->native); }
+
+// Each on a cache line of its own.
+static struct {
+  _Alignas(64) kvo_lock lock;
+} address_locks[256] = {[0 ... 255] = {{NATIVE_UNLOCKED}}};
+
+kvo_lock *kvo_lock_for_address(const void *address) {
+  return &address_locks[(uint64_t)(uintptr_t)address * 0x9E3779B97F4A7C15u >> 56].lock;
+}
 
 // MARK: Standard error
 

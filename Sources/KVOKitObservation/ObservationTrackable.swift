@@ -15,7 +15,7 @@ public enum _ObservationTracking: _ReadTracking {
 
   /// Not API.
   public static func _didRead(_ property: _TrackedProperty) {
-    property.source.listener(PropertyRegistrar.self)?.access()
+    property.listener(PropertyRegistrar.self)?.access()
   }
 }
 

@@ -1,5 +1,5 @@
 // What KVOKit needs and Swift lacks: thread-local variables, a lock that Thread Sanitizer understands, atomic
-// access to a reference inside a copyable struct, and a call through a bare function pointer. None of this is API.
+// access to a reference inside a copyable struct, and calls into the Swift runtime. None of this is API.
 
 #ifndef CKVOKIT_H
 #define CKVOKIT_H
@@ -30,13 +30,29 @@ static inline void *_Nullable kvo_scheduler(void) { return kvo_thread.scheduler;
 // during that call. Every thread must give the same function.
 void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *));
 
+// MARK: Identifiers
+
+// In C, because Swift checks on every use of a global variable whether it has been initialised.
+extern uint64_t kvo_id_counter;
+
+static inline uint64_t kvo_take_id(void) { return __atomic_add_fetch(&kvo_id_counter, 1, __ATOMIC_RELAXED); }
+static inline uint64_t kvo_last_id(void) { return __atomic_load_n(&kvo_id_counter, __ATOMIC_RELAXED); }
+
 // MARK: Tasks
+
+// Whether any task has ever held its changes back. A task sees its own setting of it, which is all that matters.
+extern bool kvo_task_hold_flag;
+
+static inline bool kvo_has_used_task_holds(void) { return __atomic_load_n(&kvo_task_hold_flag, __ATOMIC_RELAXED); }
+static inline void kvo_note_task_hold(void) { __atomic_store_n(&kvo_task_hold_flag, true, __ATOMIC_RELAXED); }
 
 // Part of Swift's stable ABI. `withUnsafeCurrentTask` gives the same answer at several times the cost.
 extern __attribute__((swiftcall)) void *_Nullable swift_task_getCurrent(void);
 
 // Never zero. Differs between tasks, and is the same for all code that runs outside any task.
 static inline uintptr_t kvo_current_task(void) { return (uintptr_t)swift_task_getCurrent() | 1; }
+
+static inline bool kvo_is_in_task(void) { return swift_task_getCurrent() != 0; }
 
 // Whether a local variable of the caller lies on the stack, and not in the frame of a coroutine. If in doubt, false.
 static inline bool kvo_is_on_stack(const void *variable) {
@@ -59,11 +75,24 @@ static inline void *_Nullable kvo_load_reference(void *address) {
   return __atomic_load_n((void **)address, __ATOMIC_ACQUIRE);
 }
 
-// Stores `reference` if nothing is there yet, and returns whether it did.
-static inline bool kvo_publish_reference(void *address, void *reference) {
-  void *nothing = 0;
-  return __atomic_compare_exchange_n((void **)address, &nothing, reference, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+// Stores `reference` if `expected` is still there, and returns whether it did.
+static inline bool kvo_replace_reference(void *address, void *_Nullable expected, void *reference) {
+  return __atomic_compare_exchange_n((void **)address, &expected, reference, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
 }
+
+// MARK: The stored properties of a class
+
+typedef struct {
+  const char *_Nullable text;
+  void (*_Nullable release)(const char *_Nullable);
+  bool is_strong;
+  bool is_variable;
+} kvo_field_name;
+
+// The fields of a class are numbered from those of its base class on.
+intptr_t kvo_field_count(const void *type);
+const void *kvo_field_type(const void *type, intptr_t index, kvo_field_name *name);
+intptr_t kvo_field_offset(const void *type, intptr_t index);
 
 // MARK: Key paths
 
@@ -98,6 +127,9 @@ kvo_lock *kvo_lock_create(void);
 void kvo_lock_destroy(kvo_lock *lock);
 void kvo_lock_acquire(kvo_lock *lock);
 void kvo_lock_release(kvo_lock *lock);
+
+// One of a fixed set of locks, which are never destroyed.
+kvo_lock *kvo_lock_for_address(const void *address);
 
 // MARK: Standard error
 

@@ -19,9 +19,8 @@ extension KeyValueObservable {
     fileID: String = #fileID, line: Int = #line,
     _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
-    forward(keyPath, Request(.differingValues(initial: initial), fileID, line), to: queue, coalescing: coalescing) {
-      $0.ifDifferent(action)
-    }
+    let (request, kind) = (Request(.differingValues(initial: initial), fileID, line), ValueKind(of: Value.self))
+    return forward(keyPath, request, to: queue, coalescing: coalescing) { $0.ifDifferent(kind, action) }
   }
 
   /// Observes `keyPath`, and calls `changeHandler` on the main actor, in order.

@@ -78,7 +78,7 @@ final class BoundProperty: Sendable {
   /// Whether a binding may write a value of this revision here.
   ///
   /// An outside write whose notification is still waiting counts too, or an older value would overwrite it.
-  func accepts<Root, Value>(
+  func accepts<Root: AnyObject, Value>(
     _ revision: Revision, mayBeSideEffect: Bool, for keyPath: KeyPath<Root, Value>, of root: Root
   ) -> Bool {
     guard revision.author != id else { return false }

@@ -45,5 +45,5 @@ struct Revision: Sendable {
 /// A reading of the clock that orders one thread's stores.
 struct StoreTime: Sendable {
   let thread: UInt
-  let tick: UInt
+  let tick: UInt64
 }

@@ -1,11 +1,9 @@
-// An edit is worked out as steps before anything is stored or announced. Replaying those steps is the only way in which
-// a proxy changes an array, so observers that replay them cannot end up with anything else.
+// An edit is worked out before anything is stored or announced. Applying it is the only way in which a proxy changes an
+// array, so observers that replay it cannot end up with anything else.
 
 extension Array: EditableCollection {
-  @usableFromInline typealias Step = KeyValueChange<Self>
-
   @inlinable
-  mutating func apply(_ step: Step) {
+  mutating func apply(step: Edit<Self>) {
     let ranges: [Range<Int>] = step.ranges ?? []
     let incoming: [Element] = step.newValue ?? []
     switch step.kind {
@@ -40,28 +38,38 @@ extension Array: EditableCollection {
   }
 
   @inlinable
-  func insertion(of incoming: [Element], at index: Int) -> Step {
+  func insertion(of incoming: [Element], at index: Int) -> Edit<Self> {
     require((0...count).contains(index), "Array index is out of range")
-    return Step(.insertion, old: nil, new: incoming, ranges: incoming.isEmpty ? [] : [index..<index + incoming.count])
+    return Edit(.insertion, old: nil, new: incoming, ranges: incoming.isEmpty ? [] : [index..<index + incoming.count])
   }
 
   @inlinable
-  func insertion(of incoming: [Element], at ranges: [Range<Int>]) -> Step {
+  func insertion(of incoming: [Element], at ranges: [Range<Int>]) -> Edit<Self> {
     require(ranges.lie(within: count + incoming.count), "Array index is out of range")
     require(ranges.indexCount == incoming.count, "The number of indexes differs from the number of elements")
-    return Step(.insertion, old: nil, new: incoming, ranges: ranges)
+    return Edit(.insertion, old: nil, new: incoming, ranges: ranges)
   }
 
   @inlinable
-  func removal(at ranges: [Range<Int>]) -> Step {
+  func removal(at ranges: [Range<Int>]) -> Edit<Self> {
     require(ranges.lie(within: count), "Index out of range")
-    return Step(.removal, old: elements(at: ranges), new: nil, ranges: ranges.filter { !$0.isEmpty })
+    return Edit(.removal, old: elements(at: ranges), new: nil, ranges: ranges.filter { !$0.isEmpty })
   }
 
   @inlinable
-  func replacement(at ranges: [Range<Int>], with incoming: [Element]) -> Step {
+  func replacement(at ranges: [Range<Int>], with incoming: [Element]) -> Edit<Self> {
     require(ranges.lie(within: count), "Index out of range")
-    return Step(.replacement, old: elements(at: ranges), new: incoming, ranges: ranges.filter { !$0.isEmpty })
+    return Edit(.replacement, old: elements(at: ranges), new: incoming, ranges: ranges.filter { !$0.isEmpty })
+  }
+
+  /// Removes a range, and then inserts elements at an index of what is left.
+  func splice(removing range: Range<Int>, inserting incoming: [Element], at index: Int, moves: [Splice.Move] = [])
+    -> Edit<Self>
+  {
+    require([range].lie(within: count) && (0...count - range.count).contains(index), "Index out of range")
+    return Edit(
+      .replacement, old: Array(self[range]), new: incoming, ranges: [range],
+      splice: Splice(insertingAt: [index..<index + incoming.count], moves: moves))
   }
 
   /// Unlike `precondition`, this keeps its message in a release build.

@@ -22,7 +22,7 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   @inlinable
   public subscript(index: Int) -> Element {
     get { access.value[index] }
-    nonmutating set { access.edit { [$0.replacement(at: [index..<index + 1], with: [newValue])] } }
+    nonmutating set { access.edit { $0.replacement(at: [index..<index + 1], with: [newValue]) } }
   }
 
   /// Iterates over the elements as they are now, whatever is edited meanwhile.
@@ -40,13 +40,13 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   /// Adds an element at the end.
   @inlinable
   public func append(_ element: Element) {
-    access.edit { [$0.insertion(of: [element], at: $0.count)] }
+    access.edit { $0.insertion(of: [element], at: $0.count) }
   }
 
   /// Adds elements at the end.
   public func append(contentsOf elements: some Sequence<Element>) {
     let incoming = Array(elements)
-    access.edit { [$0.insertion(of: incoming, at: $0.count)] }
+    access.edit { $0.insertion(of: incoming, at: $0.count) }
   }
 
   /// Inserts an element before the one at `index`.
@@ -59,13 +59,13 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   @inlinable
   public func insert(contentsOf elements: some Sequence<Element>, at index: Int) {
     let incoming = Array(elements)
-    access.edit { [$0.insertion(of: incoming, at: index)] }
+    access.edit { $0.insertion(of: incoming, at: index) }
   }
 
   /// Inserts elements so that they end up at `indexes`, of which there must be one for each.
   public func insert(contentsOf elements: some Sequence<Element>, at indexes: RangeSet<Int>) {
     let incoming = Array(elements)
-    access.edit { [$0.insertion(of: incoming, at: Array(indexes.ranges))] }
+    access.edit { $0.insertion(of: incoming, at: Array(indexes.ranges)) }
   }
 
   // MARK: - Removing
@@ -84,12 +84,12 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
 
   /// Removes the elements at `indexes`.
   public func removeSubranges(_ indexes: RangeSet<Int>) {
-    access.edit { [$0.removal(at: Array(indexes.ranges))] }
+    access.edit { $0.removal(at: Array(indexes.ranges)) }
   }
 
   /// Removes every element.
   public func removeAll() {
-    access.edit { [$0.removal(at: [$0.indices])] }
+    access.edit { $0.removal(at: [$0.indices]) }
   }
 
   /// Removes the elements that satisfy a predicate. If that throws, nothing changes.
@@ -97,7 +97,7 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     try access.edit { array throws(Failure) in
       var going: [Int] = []
       for index in array.indices where try shouldBeRemoved(array[index]) { going.append(index) }
-      return [array.removal(at: [Range<Int>](covering: going))]
+      return array.removal(at: [Range<Int>](covering: going))
     }
   }
 
@@ -106,9 +106,9 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     var removed: [Element] = []
     access.edit { array in
       let index: Int = position(array)
-      let step: KeyValueChange<[Element]> = array.removal(at: [index..<index + 1])
-      removed = step.oldValue ?? []
-      return [step]
+      let edit: Edit<[Element]> = array.removal(at: [index..<index + 1])
+      removed = edit.oldValue ?? []
+      return edit
     }
     return removed[0]
   }
@@ -120,18 +120,19 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     let incoming = Array(elements)
     access.edit { array in
       let range: Range<Int> = subrange.relative(to: array)
-      if range.count == incoming.count { return [array.replacement(at: [range], with: incoming)] }
-      if range.isEmpty { return [array.insertion(of: incoming, at: range.lowerBound)] }
-      let removal: KeyValueChange<[Element]> = array.removal(at: [range])
-      return incoming.isEmpty ? [removal] : [removal, array.insertion(of: incoming, at: range.lowerBound)]
+      if range.count == incoming.count { return array.replacement(at: [range], with: incoming) }
+      if range.isEmpty { return array.insertion(of: incoming, at: range.lowerBound) }
+      if incoming.isEmpty { return array.removal(at: [range]) }
+      return array.splice(removing: range, inserting: incoming, at: range.lowerBound)
     }
   }
 
   /// Moves an element so that it ends up at `destination`. Observers hear a removal and then an insertion.
   public func move(from source: Int, to destination: Int) {
     access.edit { array in
-      guard array.indices.contains(destination) else { fatalError("Index out of range") }
-      return [array.removal(at: [source..<source + 1]), array.insertion(of: [array[source]], at: destination)]
+      array.require(array.indices.contains(source), "Index out of range")
+      let move = Splice.Move(source: source, destination: destination)
+      return array.splice(removing: source..<source + 1, inserting: [array[source]], at: destination, moves: [move])
     }
   }
 
@@ -139,7 +140,7 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
   public func swapAt(_ first: Int, _ second: Int) {
     let indexes: [Int] = first == second ? [] : [Swift.min(first, second), Swift.max(first, second)]
     access.edit { array in
-      [array.replacement(at: [Range<Int>](covering: indexes), with: indexes.reversed().map { array[$0] })]
+      array.replacement(at: [Range<Int>](covering: indexes), with: indexes.reversed().map { array[$0] })
     }
   }
 
@@ -148,7 +149,7 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     try access.edit { array in
       let origins: [Int] = try array.indices.sorted { try areInIncreasingOrder(array[$0], array[$1]) }
       let moved: [Int] = origins.indices.filter { origins[$0] != $0 }
-      return [array.replacement(at: [Range<Int>](covering: moved), with: moved.map { array[origins[$0]] })]
+      return array.replacement(at: [Range<Int>](covering: moved), with: moved.map { array[origins[$0]] })
     }
   }
 }

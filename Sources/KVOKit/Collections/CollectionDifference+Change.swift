@@ -3,25 +3,42 @@ extension CollectionDifference {
   @inlinable
   init(_ change: KeyValueChange<[ChangeElement]>, by areEquivalent: (ChangeElement, ChangeElement) -> Bool) {
     let (old, new): ([ChangeElement], [ChangeElement]) = (change.oldValue ?? [], change.newValue ?? [])
-    // Positions in `old` and in `new`, which for an edit hold only the affected elements.
-    let changed: DifferenceSearch.Positions
-    switch change.kind {
-    case .setting:
+    if change.kind == .setting {
       self.init(from: old, to: new, by: areEquivalent)
       return
-    case .insertion, .removal:
-      changed = (Array(old.indices), Array(new.indices))
-    case .replacement:
+    }
+    // For an edit, `old` and `new` hold only the affected elements, and these say where each of them is.
+    let oldOffsets = Array((change.ranges ?? []).joined())
+    let newOffsets: [Int] = change.splice.map { Array($0.insertedRanges.joined()) } ?? oldOffsets
+    var changed: DifferenceSearch.Positions = (Array(old.indices), Array(new.indices))
+    var moves: [Splice.Move] = change.splice?.moves ?? []
+
+    if change.kind == .replacement, change.splice == nil {
       let replaced: [Int] = old.indices.filter { !areEquivalent(old[$0], new[$0]) }
       changed = (replaced, replaced)
+    } else if change.splice?.insertedRanges.count == 1, change.ranges?.count == 1, oldOffsets.first == newOffsets.first
+    {
+      // One stretch of the array takes the place of another, and the two may have elements in common.
+      changed = DifferenceSearch.positions(oldCount: old.count, newCount: new.count) { areEquivalent(old[$0], new[$1]) }
+      moves = []
+    }
+    if moves.isEmpty, change.kind == .replacement {
+      let search = MoveSearch(among: changed, from: old, to: new) { areEquivalent(old[$0], new[$1]) }
+      moves = changed.removed.compactMap { position in
+        search.destinations[position].map { Splice.Move(source: oldOffsets[position], destination: newOffsets[$0]) }
+      }
     }
 
-    let offsets = Array((change.ranges ?? []).joined())
-    let changes: [Change] =
-      changed.removed.map { .remove(offset: offsets[$0], element: old[$0], associatedWith: nil) }
-      + changed.inserted.map { .insert(offset: offsets[$0], element: new[$0], associatedWith: nil) }
-    // Valid because no offset occurs twice among the removals or among the insertions.
-    self = CollectionDifference(changes)!
+    let destinations = Dictionary(uniqueKeysWithValues: moves.map { ($0.source, $0.destination) })
+    let sources = Dictionary(uniqueKeysWithValues: moves.map { ($0.destination, $0.source) })
+    let removals: [Change] = changed.removed.map {
+      .remove(offset: oldOffsets[$0], element: old[$0], associatedWith: destinations[oldOffsets[$0]])
+    }
+    let insertions: [Change] = changed.inserted.map {
+      .insert(offset: newOffsets[$0], element: new[$0], associatedWith: sources[newOffsets[$0]])
+    }
+    // Valid because no offset occurs twice, and the two halves of each move name each other.
+    self = CollectionDifference(removals + insertions)!
   }
 
   /// The difference between two whole arrays, with its moves marked.

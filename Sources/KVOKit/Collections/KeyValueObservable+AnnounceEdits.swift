@@ -58,13 +58,13 @@ extension Array {
 
 extension Set {
   fileprivate func announcedEdit(_ mutation: SetMutation, using others: Set) -> AnnouncedEdit {
-    let step: KeyValueChange<Set> = step(mutation, using: others)
-    let (going, coming): (Set, Set) = (step.oldValue ?? [], step.newValue ?? [])
+    let edit: Edit<Set> = edit(mutation, using: others)
+    let (going, coming): (Set, Set) = (edit.oldValue ?? [], edit.newValue ?? [])
     let finalCount: Int = count - going.count + coming.count
-    return AnnouncedEdit(preview: step.map { $0 }) { result in
+    return AnnouncedEdit(preview: edit.erased) { result in
       guard let set = result as? Set, set.count == finalCount, coming.isSubset(of: set), going.isDisjoint(with: set)
       else { return nil }
-      return step.map { $0 }
+      return edit.erased
     }
   }
 }

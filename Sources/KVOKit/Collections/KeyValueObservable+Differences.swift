@@ -28,7 +28,7 @@ extension KeyValueObservable {
     _ line: Int, _ handler: @escaping (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
     KeyValueObservation(
-      subscribe(to: keyPath, Request([.old, .new], fileID, line)) { _, change in
+      subscribe(to: keyPath, Request([.old, .new, .wholeEdits], fileID, line)) { _, change in
         let difference = CollectionDifference(change, by: areEquivalent)
         if !difference.isEmpty { handler(difference) }
       })

@@ -27,25 +27,15 @@ extension KeyValueObservable {
     _ keyPath: KeyPath<Self, Elements>, _ elementKeyPath: KeyPath<Elements.Element, Value>, _ request: Request,
     _ handler: @escaping (Elements.Element, KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation where Elements.Element: KeyValueObservable {
-    let relay: Relay<(Elements.Element, KeyValueChange<Value>)> = Relay(request, handler: handler)
-    let lane = SharedLane()
-    let membership: Membership<Elements.Element> = Membership { element in
-      element.subscribe(to: elementKeyPath, relay.feedRequest) { element, change in
-        lane.pass(change.phase, of: element) { relay.send(($0, change)) }
+    let subscription: Subscription = MergedHandler.start(request, handler: handler) { merged in
+      var feedRequest: Request = merged.subscription.feedRequest
+      let membership: Membership<Elements.Element> = Membership { [feedRequest] element in
+        element.subscribe(to: elementKeyPath, feedRequest) { merged.send($1, from: $0, phase: $1.phase) }
       }
+      feedRequest.interest = [.initial, .new, .removedElements, .wholeEdits]
+      merged.subscription.addFeed(subscribe(to: keyPath, feedRequest) { membership.update(with: $1) })
     }
-
-    var membershipRequest: Request = relay.feedRequest
-    membershipRequest.interest = [.initial, .new, .removedElements]
-    let feed = DeinitAction(ending: relay)
-    lane.attaching {
-      relay.addFeed(
-        subscribe(to: keyPath, membershipRequest) { _, change in
-          feed.keep()
-          membership.update(with: change)
-        })
-    }
-    return KeyValueObservation(relay)
+    return KeyValueObservation(subscription)
   }
 }
 

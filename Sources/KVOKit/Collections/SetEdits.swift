@@ -20,13 +20,13 @@ public enum SetMutation: UInt, Hashable, Sendable {
 
 extension Set: EditableCollection {
   @usableFromInline
-  mutating func apply(_ step: KeyValueChange<Self>) {
+  mutating func apply(step: Edit<Self>) {
     subtract(step.oldValue ?? [])
     formUnion(step.newValue ?? [])
   }
 
-  /// The step holds only the members that really come or go.
-  func step(_ mutation: SetMutation, using others: Set) -> KeyValueChange<Self> {
+  /// The edit holds only the members that really come or go.
+  func edit(_ mutation: SetMutation, using others: Set) -> Edit<Self> {
     let (going, coming): (Set?, Set?) =
       switch mutation {
       case .union: (nil, others.filter { !contains($0) })

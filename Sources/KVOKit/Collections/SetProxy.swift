@@ -32,7 +32,7 @@ public struct SetProxy<Root: AnyObject, Element: Hashable>: Sequence {
     var existing: Element?
     access.edit { set in
       existing = set.firstIndex(of: member).map { set[$0] }
-      return [set.step(.union, using: [member])]
+      return set.edit(.union, using: [member])
     }
     return (existing == nil, existing ?? member)
   }
@@ -73,9 +73,9 @@ public struct SetProxy<Root: AnyObject, Element: Hashable>: Sequence {
   private func mutate(_ mutation: SetMutation, using others: Set<Element>) -> Set<Element>? {
     var removed: Set<Element>?
     access.edit { set in
-      let step: KeyValueChange<Set<Element>> = set.step(mutation, using: others)
-      removed = step.oldValue
-      return [step]
+      let edit: Edit<Set<Element>> = set.edit(mutation, using: others)
+      removed = edit.oldValue
+      return edit
     }
     return removed
   }

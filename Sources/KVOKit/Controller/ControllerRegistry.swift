@@ -32,14 +32,14 @@ package final class ControllerRegistry: Sendable {
     let callback: Callback
     let retained: AnyObject?
     /// Ends the subscription, even one that arrives after the entry was removed.
-    let gate: SubscriptionGroup
+    let group: SubscriptionGroup
 
     init(_ path: PathKey, _ request: Request, _ callback: Callback, retaining object: AnyObject?) {
       (self.path, self.request, self.callback, retained) = (path, request, callback, object)
-      gate = SubscriptionGroup(request)
+      group = SubscriptionGroup(request)
     }
 
-    deinit { gate.end() }
+    deinit { group.end() }
   }
 
   private let handle: WeakHandle?
@@ -55,7 +55,7 @@ package final class ControllerRegistry: Sendable {
 
   /// Subscribes, unless that would be a repeat or the observer or the object is gone.
   ///
-  /// - Parameter subscribe: Its handler must keep the onEnd.
+  /// - Parameter subscribe: Its handler must keep the action, which forgets the entry when the subscription ends.
   @usableFromInline
   package func add(
     _ object: AnyObject, _ path: PathKey, _ request: Request, _ callback: Callback,
@@ -72,9 +72,9 @@ package final class ControllerRegistry: Sendable {
     guard isNew else { return false }
 
     let position: ObjectTable<TableKey, Entry>.Position = table.position(for: key, of: object)
-    let gate: SubscriptionGroup = entry.gate
-    let forgetEntry = DeinitAction { [weak table] in table?.removeEntry(at: position) { $0.gate === gate } }
-    subscribe(handle, forgetEntry, gate.addFeed)
+    let group: SubscriptionGroup = entry.group
+    let forgetEntry = DeinitAction { [weak table] in table?.removeEntry(at: position) { $0.group === group } }
+    subscribe(handle, forgetEntry, group.addFeed)
     return true
   }
 
@@ -82,32 +82,34 @@ package final class ControllerRegistry: Sendable {
   package func remove(_ object: AnyObject?, _ path: PathKey? = nil) {
     guard let object else { return }
     if let path {
-      table.update(TableKey(path), of: object) { $0.take() }?.gate.end()
+      table.update(TableKey(path), of: object) { $0.take() }?.group.end()
     } else {
-      for entry in table.removeEntries(of: object) { entry.gate.end() }
+      for entry in table.removeEntries(of: object) { entry.group.end() }
     }
   }
 
   func removeAll() {
-    for entry in table.removeAll() { entry.gate.end() }
+    for entry in table.removeAll() { entry.group.end() }
   }
 
   var description: String {
-    let objects = table.all.sorted { $0.entries[0].gate.id < $1.entries[0].gate.id }
+    let objects = table.all.sorted { $0.entries[0].group.id < $1.entries[0].group.id }
     let lines: [String] = objects.flatMap { object, entries in
-      ["  \(label(of: object))"]
+      let properties: [PropertySnapshot] = PropertySnapshot.all(of: object)
+      return ["  \(label(of: object))"]
         + entries.map { entry in
-          "    \(name(of: entry.path, in: object)): \(entry.request.interest) \(entry.callback), \(entry.request.site)"
+          let path: String = name(of: entry.path, among: properties)
+          return "    \(path): \(entry.request.interest) \(entry.callback), \(entry.request.site)"
         }
     }
     let heading: String = "KVOController for \(observer.map(label) ?? "an observer that is gone")"
     return ([heading + (retainsObserved ? "" : ", not retaining")] + lines).joined(separator: "\n")
   }
 
-  private func name(of path: PathKey, in object: AnyObject) -> String {
+  private func name(of path: PathKey, among properties: [PropertySnapshot]) -> String {
     switch path {
     case .named(let name): name
-    case .typed(let keyPath): PropertyNames.describe(keyPath, from: object)
+    case .typed(let keyPath): PropertyNames.describe(KeyPathShape(keyPath), among: properties)
     }
   }
 }

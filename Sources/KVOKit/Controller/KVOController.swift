@@ -68,22 +68,17 @@ public final class KVOController<Observer: AnyObject>: CustomDebugStringConverti
     _ callback: ControllerRegistry.Callback, handler: @escaping (Observer, Object, Key, KeyValueChange<Value>) -> Void,
     subscribe: (Key, _ didAttach: (Subscription) -> Void, @escaping (Object, KeyValueChange<Value>) -> Void) -> Void
   ) -> Bool {
-    let lane = SharedLane()
     var isAnyNew: Bool = false
-    lane.attaching {
+    HandlerOrder.attaching { order in
       for (key, path) in keys {
         let isNew: Bool = registry.add(object, path, request, callback) { observer, onEnd, didAttach in
-          // A call that waits its turn must not outlast the unobserving of its own path.
-          let relay: Relay<(Object, KeyValueChange<Value>)> = Relay(request) { object, change in
+          // One for each path, since a call that waits its turn must not outlast the unobserving of its own path.
+          let merged = MergedHandler(request, in: order) { (object: Object, change: KeyValueChange<Value>) in
             onEnd.keep()
             if let observer: Observer = observer.object(as: Observer.self) { handler(observer, object, key, change) }
           }
-          let feed = DeinitAction(ending: relay)
-          didAttach(relay)
-          subscribe(key, relay.addFeed) { object, change in
-            feed.keep()
-            lane.pass(change.phase, of: object) { relay.send(($0, change)) }
-          }
+          didAttach(merged.subscription)
+          subscribe(key, merged.subscription.addFeed) { merged.send($1, from: $0, phase: $1.phase) }
         }
         if isNew { isAnyNew = true }
       }

@@ -15,13 +15,17 @@ public struct Diagnostic: Hashable, Sendable, CustomStringConvertible {
     public static let unhandledNotification: Kind = Kind(description: "unhandledNotification")
     /// An `@ObservedWeak` property was given a value that is not an instance of a class.
     public static let notAnObject: Kind = Kind(description: "notAnObject")
+    /// The formula of a derived property read that same property, directly or through others.
+    public static let dependencyCycle: Kind = Kind(description: "dependencyCycle")
+    /// The storage of an `@ObservedAtomic` property was copied from another one, as in `_count = other._count`.
+    public static let copiedWrapper: Kind = Kind(description: "copiedWrapper")
   }
 
   /// The sort of mistake.
   public let kind: Kind
   /// What went wrong, and what to do about it.
   public let message: String
-  /// The `#fileID` of the call at fault. An assignment cannot tell its place, so ``Kind/notAnObject`` gives the wrapper's.
+  /// The `#fileID` of the call at fault. An assignment cannot tell its place, so a mistake in one gives a place in KVOKit.
   public let fileID: String
   /// The line of the call at fault.
   public let line: Int

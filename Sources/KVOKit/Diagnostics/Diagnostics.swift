@@ -1,13 +1,21 @@
 import CKVOKit
 
 /// Where KVOKit reports mistakes. Reporting never traps.
+///
+/// A mistake in a class or a handler shows in every object that it applies to, so an identical report is not repeated.
 public enum Diagnostics {
+  /// Bounds the memory for remembering reports. Beyond it, one may be repeated.
+  private static let maximumRemembered: Int = 4_096
+  private static let reported: Locked<Set<Diagnostic>> = Locked([])
   private static let currentHandler: Locked<@Sendable (Diagnostic) -> Void> = Locked { kvo_print_error($0.description) }
 
   /// Receives each diagnostic on the thread that raised it. The default writes one line to standard error.
   public static var handler: @Sendable (Diagnostic) -> Void {
     get { currentHandler.withLock { $0 } }
-    set { currentHandler.replace(with: newValue) }
+    set {
+      currentHandler.replace(with: newValue)
+      reported.replace(with: [])
+    }
   }
 
   /// Returns the diagnostics that `body` raises on this thread, and keeps them from ``handler``.
@@ -23,10 +31,26 @@ public enum Diagnostics {
   package static func report(_ kind: Diagnostic.Kind, at site: CallSite, _ message: String) {
     let diagnostic = Diagnostic(kind: kind, message: message, fileID: site.fileID, line: Int(site.line))
     if let capture: UnsafeMutableRawPointer = kvo_diagnostics() {
-      Unmanaged<Capture>.fromOpaque(capture).takeUnretainedValue().diagnostics.append(diagnostic)
-    } else {
+      let capture: Capture = Unmanaged.fromOpaque(capture).takeUnretainedValue()
+      if isNews(diagnostic, to: &capture.reported) { capture.diagnostics.append(diagnostic) }
+    } else if reported.withLock({ isNews(diagnostic, to: &$0) }) {
       handler(diagnostic)
     }
+  }
+
+  private static func isNews(_ diagnostic: Diagnostic, to reported: inout Set<Diagnostic>) -> Bool {
+    // Each of these stands for one lost notification, and not for a standing mistake.
+    if diagnostic.kind == .unbalancedChange || diagnostic.kind == .unhandledNotification { return true }
+    if reported.count == maximumRemembered { reported = [] }
+    return reported.insert(diagnostic).inserted
+  }
+
+  /// Reports a key path that was observed or announced.
+  static func reportNotObservable(_ path: KeyPathShape, from root: AnyObject, at site: CallSite) {
+    let subject: String =
+      path.name.map { "\(type(of: root)).\($0)" }
+      ?? "This computed \(type(of: path.keyPath).valueType) of \(type(of: root))"
+    reportNotObservable(subject, at: site)
   }
 
   /// - Parameter subject: What was observed or announced, as the start of a sentence.
@@ -41,5 +65,6 @@ public enum Diagnostics {
 
   private final class Capture {
     var diagnostics: [Diagnostic] = []
+    var reported: Set<Diagnostic> = []
   }
 }

@@ -1,33 +1,38 @@
 /// The property that a key path stands for when it is announced by hand.
 package struct AnnouncedPath<Value> {
-  private var source: Source?
-  private var owner: AnyObject
-  /// Whether the path's value is the source's, so that an edit of one is an edit of the other.
-  private var isExact: Bool = true
-  private var touched: [PropertyObservers] = []
+  private enum Target {
+    /// A property that has a node. If it is exact, the path's value is that property's, and so are the path's edits.
+    case property(Property, owner: AnyObject, isExact: Bool)
+    /// A `@Computed` property, whose formula has to run again.
+    case cached(Dependent)
+    /// A computed property that does not call `accessValue`, and the nodes that it reads.
+    case computed(inputs: [Node])
+  }
+
+  private var target: Target
   private let path: KeyPathShape
+  private let root: AnyObject
   private let site: CallSite
   private let read: () -> Value
 
   /// Reads the path to find out.
   package init(_ keyPath: AnyKeyPath, from root: AnyObject, at site: CallSite, read: @escaping () -> Value) {
     let path = KeyPathShape(keyPath)
-    (self.path, self.site, self.read, owner) = (path, site, read, root)
-    let scheduler: Scheduler = .current
-    scheduler.record(read, keepingLast: true) { _, recorder in
-      // A protocol's requirement hides which property fulfils it. Notifying for the one that was read is better than
-      // losing the announcement.
-      if let last = recorder.last, let property: KeyPathShape = last.source.identity.load()?.shape,
-        path.endsInRequirement || (!last.source.isKeyed && (path.ends(in: property) || path.passes(through: property)))
-      {
-        (source, owner) = (last.source, last.owner)
-        isExact =
-          last.source.isEnd(of: path) && scheduler.peek { path.mayEnd(on: ObjectIdentifier(last.owner), from: root) }
-      } else {
-        source = recorder.terminal(of: path) ?? KeyedSource.existing(for: path, of: root)
-        touched = recorder.touches.map(\.source.observers)
-      }
+    (self.path, self.root, self.site, self.read) = (path, root, site, read)
+    target = Scheduler.withCurrent { scheduler in
+      scheduler.record(keepingLast: true, read) { _, recording in Self.target(of: path, from: root, in: recording) }
     }
+  }
+
+  private static func target(of path: KeyPathShape, from root: AnyObject, in recording: Recording) -> Target {
+    if let node: Node = PathEnding.keyPath(path).terminal(in: recording, from: root), node.kind == .keyed {
+      return .property(unsafeDowncast(node, to: Property.self), owner: root, isExact: true)
+    }
+    guard let (last, owner) = recording.last, last.isAnnounced(by: path, from: root) else {
+      return .computed(inputs: recording.nodes)
+    }
+    if last.kind == .cached { return .cached(unsafeDowncast(last, to: Dependent.self)) }
+    return .property(unsafeDowncast(last, to: Property.self), owner: owner, isExact: last.isEnd(of: path))
   }
 
   /// Returns false if the path is not observable.
@@ -36,61 +41,76 @@ package struct AnnouncedPath<Value> {
   @discardableResult
   package mutating func open(describe: ((Value) -> AnnouncedEdit?)? = nil) -> Bool {
     let scheduler: Scheduler = .current
-    guard let source: Source = linkedSource() else {
-      Diagnostics.reportNotObservable("This announced path from \(type(of: owner))", at: site)
-      scheduler.settle()
+    switch target {
+    case .property: break
+    case .cached(let cache): useKeyedProperty { $0.borrow(cache, on: scheduler) }
+    case .computed(let inputs) where !inputs.isEmpty:
+      useKeyedProperty { $0.borrowDependents(sharedBy: inputs, on: scheduler) }
+    case .computed: break
+    }
+    guard let (property, owner, isExact) = resolved else {
+      Diagnostics.reportNotObservable(path, from: root, at: site)
       return false
     }
-    self.source = source
-    func edit() -> AnnouncedEdit? { isExact ? describe?(scheduler.peek(read)) : nil }
-    if !source.observers.isAtomic { source.sendPriors(from: owner, edit: edit()?.preview, on: scheduler) }
-    source.beginAnnouncement(Announcement(site: site, edit: edit()), of: owner, on: scheduler)
+    target = .property(property, owner: owner, isExact: isExact)
+    property.openBracket(at: site, of: owner, on: scheduler) { isExact ? describe?(peek(read)) : nil }
     return true
   }
 
   /// - Parameter kind: With `ranges`, what the closing of the bracket says that the change was.
   package func close(kind: ChangeKind = .setting, ranges: [Range<Int>]? = nil) {
-    let scheduler: Scheduler = .current
     var isAsDescribed: Bool = true
-    let wasOpen: Bool? = source?.endAnnouncement(of: owner, on: scheduler) { announcement in
-      guard let edit: AnnouncedEdit = announcement.edit else { return nil }
-      let isSameEdit: Bool = edit.preview.kind == kind && edit.preview.ranges == ranges
-      let step: KeyValueChange<Any>? = isSameEdit ? edit.complete(scheduler.peek(read)) : nil
-      isAsDescribed = step != nil
-      return step.map(AnnouncedStep.init)
+    let wasOpen: Bool? = resolved.map { property, owner, _ in
+      property.closeBracket(of: owner, on: .current) { announced in
+        let isSameEdit: Bool = announced.preview.kind == kind && announced.preview.ranges == ranges
+        let edit: Edit<Any>? = isSameEdit ? announced.complete(peek(read)) : nil
+        isAsDescribed = edit != nil
+        return edit
+      }
     }
-    scheduler.settle()
 
     if !isAsDescribed {
       Diagnostics.report(
         .unbalancedChange, at: site,
         """
-        This edit of a collection of \(type(of: owner)) is not the one that its bracket announced, so observers were sent \
+        This edit of a collection of \(type(of: root)) is not the one that its bracket announced, so observers were sent \
         the whole value. Give both calls the same kind and indexes, and make exactly that edit between them.
         """)
-    } else if wasOpen == false || (wasOpen == nil && !touched.isEmpty) {
+    } else if wasOpen == nil, case .computed(let inputs) = target, inputs.isEmpty {
+      Diagnostics.reportNotObservable(path, from: root, at: site)
+    } else if wasOpen != true {
       Diagnostics.report(
         .unbalancedChange, at: site,
         """
-        A change of \(type(of: owner)) was closed but never opened, so nobody was notified. Call willChangeValue before \
+        A change of \(type(of: root)) was closed but never opened, so nobody was notified. Call willChangeValue before \
         the change, or wrap it in withChange(of:).
         """)
-    } else if wasOpen == nil {
-      Diagnostics.reportNotObservable("This announced path from \(type(of: owner))", at: site)
     }
   }
 
-  /// A computed property that only reads other properties has no observers of its own. But whatever reads it depends on
-  /// all that it touches, so those paths are linked to it for the one change.
-  private func linkedSource() -> Source? {
-    guard let first: PropertyObservers = touched.first, !touched.contains(where: { $0 === source?.observers })
-    else { return source }
-    let keyed: KeyedSource = .make(for: path, of: owner)
-    // Reading the path will not touch the keyed source, yet must show that something was written.
-    if !first.isAtomic { first.countWrite() }
-    for subscription in first.snapshot where !subscription.hasEnded {
-      subscription.asLink?.dependent.adopt(keyed, ifDependingOn: touched)
-    }
-    return keyed
+  /// A computed property has a node while a change of it is open, and also if its getter once called `accessValue`.
+  private var resolved: (property: Property, owner: AnyObject, isExact: Bool)? {
+    if case .property(let property, let owner, let isExact) = target { return (property, owner, isExact) }
+    return KeyedProperty.existing(for: path, of: root).map { ($0, root, true) }
+  }
+
+  private mutating func useKeyedProperty(_ prepare: (KeyedProperty) -> Void) {
+    let property: KeyedProperty = .make(for: path, of: root)
+    prepare(property)
+    target = .property(property, owner: root, isExact: true)
+  }
+}
+
+extension Node {
+  /// Whether announcing `path`, whose read ended with this node, announces this node.
+  fileprivate func isAnnounced(by path: KeyPathShape, from root: AnyObject) -> Bool {
+    guard let property: KeyPathShape = keyPath else { return false }
+    // A protocol's requirement hides which property fulfils it. Notifying for the one that was read is better than losing
+    // the announcement.
+    if path.endsInRequirement { return true }
+    guard kind != .keyed else { return false }
+    // An overriding getter may read the same property of another object, which is not the one that is announced.
+    if path.ends(in: property) { return mayBeOnLastObject(of: path, from: root) }
+    return path.passes(through: property)
   }
 }

@@ -1,48 +1,47 @@
-/// How to get from an observed object to the observed value.
+/// Something to observe, from an object: a key path, an expression, or a list of steps that a client follows itself.
 @usableFromInline
 package struct Path<Value> {
-  /// Nil if the path is not one key path.
-  @usableFromInline let shape: KeyPathShape?
-  @usableFromInline let read: (AnyObject) -> Value
+  @usableFromInline let reading: PathReading<Value>
+  @usableFromInline let lastStep: (() -> KeyPathShape?)?
 
+  /// - Parameter keyPath: Nil for an expression.
   @inlinable
   package init(_ keyPath: AnyKeyPath?, read: @escaping (AnyObject) -> Value) {
-    shape = keyPath.map { KeyPathShape($0) }
-    self.read = read
+    reading = PathReading(shape: keyPath.map { KeyPathShape($0) }, read: read)
+    lastStep = nil
   }
 
-  @inlinable @inline(__always)
-  func value(from root: AnyObject) -> Value {
-    // Not `KeyPathShape.read`, since unwrapping the shape would retain its key path for each read.
-    guard let getters: GetterChain = shape?.getters else { return read(root) }
-    return getters.read(.passUnretained(shape.unsafelyUnwrapped.keyPath), from: root)
+  /// A path whose `read` knows its steps, and so reports those that are not observable itself.
+  ///
+  /// - Parameter lastStep: Gives the property that the latest read ended in, if there is one.
+  package init(followingSteps read: @escaping (AnyObject) -> Value, lastStep: @escaping () -> KeyPathShape?) {
+    reading = PathReading(shape: nil, read: read)
+    self.lastStep = lastStep
   }
 
-  /// Starts a subscription: the one way into the engine for every form of observing.
+  /// Starts a subscription. This is only the part that needs the type of the value, and is specialised in the user's module.
   ///
-  /// This is only the part that needs the type of the value, and so is specialised in the user's module.
-  ///
-  /// - Parameters:
-  ///   - isQuiet: Whether the caller reports a path that touches nothing observable itself.
-  ///   - didAttach: Gets the subscription before its first notification, which may already want to end it.
+  /// - Parameter didAttach: Gets the subscription before its first notification, which may already want to end it.
   @inlinable
   package func subscribe(
-    from root: AnyObject, _ request: Request, isQuiet: Bool = false, didAttach: (Subscription) -> Void = { _ in },
+    from root: AnyObject, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) -> Subscription {
     var value: Value?
     let attachment = Attachment(
-      to: shape, from: root, request, isQuiet: isQuiet, read: { value = self.value(from: root) },
-      makeDirectObserver: { source in
-        if source.observers.isAtomic { value = unsafeDowncast(source, to: AtomicProperty<Value>.self).value }
-        return DirectObserver(request, in: source.observers, handler: handler)
+      to: reading.shape, lastStep: lastStep, from: root, request, didAttach: didAttach,
+      read: { value = reading.value(from: root) },
+      makeDirectObserver: { property in
+        if property.kind == .atomic { value = unsafeDowncast(property, to: AtomicProperty<Value>.self).value }
+        return DirectObserver(request, of: property, handler: handler)
       },
       makePathValues: {
-        let values = PathValues(value, of: self, request.interest, handler: handler)
+        let values = PathValues(value.take(), of: reading, request.interest, handler: handler)
         return Callback { root, step in values.perform(step, root: root) }
       })
-    didAttach(attachment.subscription)
-    attachment.start { handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest)) }
+    attachment.start(from: root) {
+      handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest))
+    }
     return attachment.subscription
   }
 }
@@ -51,50 +50,81 @@ package struct Path<Value> {
 @usableFromInline
 struct Attachment {
   @usableFromInline let subscription: Subscription
-  private let turn: SerialDelivery.Turn?
+  /// Nil for a direct observer.
+  private let pathObserver: PathObserver?
+  private let reservation: SerialDelivery.Reservation?
 
-  /// Reads the path once. If it is one stored property, the observer is direct; otherwise it is derived.
+  /// Reads the path once. If it is one stored property, the observer is direct; otherwise it is a ``PathObserver``.
   ///
   /// - Parameter makeDirectObserver: Runs under the property's lock if that is atomic, and must take the value anew.
   @usableFromInline
   init(
-    to shape: KeyPathShape?, from root: AnyObject, _ request: Request, isQuiet: Bool, read: () -> Void,
-    makeDirectObserver: (Source) -> Subscription, makePathValues: () -> Callback<PathStep>
+    to shape: KeyPathShape?, lastStep: (() -> KeyPathShape?)?, from root: AnyObject, _ request: Request,
+    didAttach: (Subscription) -> Void, read: () -> Void, makeDirectObserver: (Property) -> ListedObserver,
+    makePathValues: () -> Callback<PathStep>
   ) {
     var isObservable: Bool = true
     self = Scheduler.withCurrent { scheduler in
-      scheduler.record(read) { _, recorder in
-        isObservable = !recorder.touches.isEmpty
-        if let property: Source = recorder.onlyProperty(of: shape, from: root) {
-          return property.excludingWrites {
-            let observer: Subscription = makeDirectObserver(property)
-            property.observers.add(observer)
-            return Attachment(
-              observer, turn: request.interest.contains(.initial) ? property.reserve(for: scheduler) : nil)
-          }
+      scheduler.record(read) { _, recording in
+        let attachment: Attachment
+        if let property: Property = recording.onlyProperty(of: shape, from: root) {
+          attachment = Attachment(to: property, on: scheduler, makeObserver: makeDirectObserver)
+        } else {
+          isObservable = recording.readCount > 0 || lastStep != nil
+          let ending: PathEnding? = shape.map(PathEnding.keyPath) ?? lastStep.map(PathEnding.foundByReading)
+          let observer = PathObserver(request, root: root, ending: ending, values: makePathValues())
+          attachment = Attachment(observer, reservation: observer.attach(to: recording, from: root, on: scheduler))
         }
-        let observer = DerivedObserver(request, root: root, shape: shape, values: makePathValues())
-        return Attachment(observer, turn: observer.attach(to: recorder, on: scheduler))
+        didAttach(attachment.subscription)
+        return attachment
       }
     }
-    if !isObservable, !isQuiet {
-      Diagnostics.reportNotObservable(
-        shape == nil ? "This expression" : "This path from \(type(of: root))", at: request.site)
+    if isObservable { return }
+    guard let shape else {
+      Diagnostics.reportNotObservable("This expression", at: request.site)
+      return
     }
+    Diagnostics.reportNotObservable(shape, from: root, at: request.site)
   }
 
-  private init(_ subscription: Subscription, turn: SerialDelivery.Turn?) {
-    self.subscription = subscription
-    self.turn = turn
+  private init(_ observer: PathObserver, reservation: SerialDelivery.Reservation) {
+    (subscription, pathObserver, self.reservation) = (observer.subscription, observer, reservation)
   }
 
+  @inline(__always)
+  private init(to property: Property, on scheduler: Scheduler, makeObserver: (Property) -> ListedObserver) {
+    var (observer, reservation): (ListedObserver?, SerialDelivery.Reservation?)
+    property.excludingWrites {
+      observer = makeObserver(property)
+      property.add(observer.unsafelyUnwrapped)
+      if observer.unsafelyUnwrapped.interest.contains(.initial) { reservation = property.reserve(for: scheduler) }
+    }
+    (subscription, pathObserver, self.reservation) = (observer.unsafelyUnwrapped, nil, reservation)
+  }
+
+  /// - Parameter sendInitial: Is used for a direct observer.
   @usableFromInline
-  func start(sendInitial: () -> Void) {
+  func start(from root: AnyObject, sendInitial: () -> Void) {
+    guard let reservation else { return }
     Scheduler.withCurrent { scheduler in
-      turn?.take(on: scheduler) {
-        if subscription.interest.contains(.initial) { subscription.callHandler(on: scheduler, sendInitial) }
+      reservation.take(on: scheduler) {
+        subscription.callHandler(on: scheduler) {
+          if let pathObserver { pathObserver.start(from: root) } else { sendInitial() }
+        }
       }
-      scheduler.settle()
     }
+  }
+}
+
+extension Recording {
+  /// The property that `path` is, if it is one stored or atomic property of `root` and nothing more.
+  fileprivate func onlyProperty(of path: KeyPathShape?, from root: AnyObject) -> Property? {
+    guard let path, path.isSingleStep, readCount == 1 else { return nil }
+    let node: Unmanaged<Node> = newReads[0].node
+    let isThePath: Bool = node.borrow {
+      $0.kind != .keyed && $0.kind != .cached && $0.ownerAddress == UInt(bitPattern: ObjectIdentifier(root))
+        && $0.isEnd(of: path)
+    }
+    return isThePath ? node.assuming(Property.self).takeUnretainedValue() : nil
   }
 }

@@ -4,13 +4,14 @@ public struct ObservationInfo: CustomStringConvertible, Sendable {
     /// The same for all the subscriptions of one observation.
     let id: Subscription.ID
     let summary: String
-    /// Whether the setter hands over the values, rather than a path being read again.
-    let isDirect: Bool
+    let route: PropertySnapshot.Observer.Route
   }
 
   struct Property {
     let name: String
-    let isOnObservedPath: Bool
+    let id: ObjectIdentifier?
+    let status: String
+    let cachedReaders: [ObjectIdentifier]
     let observations: [Observation]
     let openBrackets: [CallSite]
     let isTracked: Bool
@@ -21,10 +22,12 @@ public struct ObservationInfo: CustomStringConvertible, Sendable {
 
   init(of object: AnyObject) {
     objectLabel = label(of: object)
-    let keyed: [(name: String, source: Source?)] = KeyedSource.all(of: object).compactMap { source in
-      source.identity.load().map { (PropertyNames.describe($0.shape.keyPath, from: object), source) }
+    let snapshots: [PropertySnapshot] = PropertySnapshot.all(of: object)
+    let wrapped: [PropertySnapshot] = snapshots.filter { $0.name != nil }
+    properties = snapshots.map { snapshot in
+      let name: String? = snapshot.name ?? snapshot.keyPath.map { PropertyNames.describe($0, among: wrapped) }
+      return Property(snapshot, named: name ?? "")
     }
-    properties = (PropertyNames.wrapped(in: object) + keyed).map(Property.init)
   }
 
   /// The number of live observations that depend on any of the object's properties.
@@ -33,8 +36,8 @@ public struct ObservationInfo: CustomStringConvertible, Sendable {
   /// For each property: which path its writes take, who observes it, with what, from where, and any open bracket.
   public var description: String {
     let lines: [String] = properties.flatMap { property in
-      ["  \(property.name): \(property.isOnObservedPath ? "observed" : "unobserved") path"]
-        + property.observations.map { "    \($0.isDirect ? "direct" : "derived") \($0.summary)" }
+      ["  \(property.name): \(property.status)"]
+        + property.observations.map { "    \($0.route.word) \($0.summary)" }
         + (property.isTracked ? ["    tracked for Observation"] : [])
         + property.openBrackets.map { "    change left open at \($0)" }
     }
@@ -43,20 +46,27 @@ public struct ObservationInfo: CustomStringConvertible, Sendable {
 }
 
 extension ObservationInfo.Property {
-  fileprivate init(name: String, source: Source?) {
-    let observations: [ObservationInfo.Observation] = (source?.observers.snapshot ?? []).compactMap { member in
-      let subscription: Subscription = member.asLink?.dependent ?? member
-      guard !member.hasEnded, subscription.isActive, !(subscription is ListenerAdapter) else { return nil }
-      let request: Request = subscription.request
+  fileprivate init(_ snapshot: PropertySnapshot, named name: String) {
+    let observations: [ObservationInfo.Observation] = snapshot.observers.map { observer in
+      let request: Request = observer.subscription.request
       return ObservationInfo.Observation(
-        id: request.group == 0 ? subscription.id : request.group, summary: "\(request.interest) from \(request.site)",
-        isDirect: member.asLink == nil)
+        id: request.group == 0 ? observer.subscription.id : request.group,
+        summary: "\(request.interest) from \(request.site)", route: observer.route)
     }
-    // An atomic property keeps its source for good, and skips delivery while that is empty.
-    let isOnObservedPath: Bool = source.map { !$0.observers.isAtomic || !$0.observers.needs.isEmpty } ?? false
+    let status: String = snapshot.isCached ? "cached" : snapshot.isOnObservedPath ? "observed path" : "unobserved path"
     self.init(
-      name: name, isOnObservedPath: isOnObservedPath, observations: observations,
-      openBrackets: source?.openBrackets ?? [], isTracked: source?.listenerAdapter.load() != nil)
+      name: name, id: snapshot.id, status: status, cachedReaders: snapshot.cachedReaders, observations: observations,
+      openBrackets: snapshot.openBrackets, isTracked: snapshot.hasListener)
+  }
+}
+
+extension PropertySnapshot.Observer.Route {
+  fileprivate var word: String {
+    switch self {
+    case .direct: "direct"
+    case .derived: "derived"
+    case .through: "through a cached value"
+    }
   }
 }
 

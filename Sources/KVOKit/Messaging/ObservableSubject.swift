@@ -48,17 +48,17 @@ open class ObservableSubject<Message> {
   ) {
     guard !isDying(observer) else { return }
     let retained: AnyObject? = retaining ? observer : nil
-    // A gate, so that no handler is live before the table has accepted it as the only one.
-    let gate = SubscriptionGroup(Request([], fileID, line))
-    let observation = KeyValueObservation(gate)
+    // A group, so that no handler is live before the table has accepted it as the only one.
+    let group = SubscriptionGroup(Request([], fileID, line))
+    let observation = KeyValueObservation(group)
     let isNew: Bool = observations.update(OnlyKey(), of: observer) { known in
       guard known == nil else { return false }
       known = observation
       return true
     }
     guard isNew else { return }
-    gate.addFeed(
-      receivers.add(Self.topic, owner: observer, sender: nil, gate.request) { (observer, event: Event) in
+    group.addFeed(
+      receivers.add(Self.topic, owner: observer, sender: nil, group.request) { (observer, event: Event) in
         extendLifetime(retained)
         unsafeDowncast(observer, to: Observer.self).update(event.subject, message: event.message)
       })

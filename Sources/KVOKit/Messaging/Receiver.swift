@@ -31,14 +31,10 @@ final class Receiver: @unchecked Sendable {
   }
 
   private static func send(eventAt event: UnsafeRawPointer, to receivers: ReceiverList.Slots) {
-    Scheduler.withCurrent { scheduler in
-      scheduler.unrecorded {
-        // Unretained, which saves two locked instructions for each receiver. The array keeps them alive.
-        receivers.withUnsafeBytes { slots in
-          for slot in slots.assumingMemoryBound(to: Unmanaged<Receiver>?.self) {
-            slot?._withUnsafeGuaranteedRef { $0.receive(event) }
-          }
-        }
+    withoutRecording {
+      // Unretained, which saves two locked instructions for each receiver. The array keeps them alive.
+      receivers.withUnsafeBytes { slots in
+        for slot in slots.assumingMemoryBound(to: Unmanaged<Receiver>?.self) { slot?.borrow { $0.receive(event) } }
       }
     }
   }

@@ -41,7 +41,7 @@ extension KeyValueObservable {
 
   @usableFromInline
   func noteKeyedRead(of keyPath: AnyKeyPath) {
-    if Self.isReadRecorded { noteRead(of: KeyedSource.make(for: KeyPathShape(keyPath), of: self)) }
+    if Self.isReadRecorded { noteRead(of: KeyedProperty.make(for: KeyPathShape(keyPath), of: self)) }
   }
 
   func announcedPath<Value>(_ keyPath: KeyPath<Self, Value>, _ fileID: String, _ line: Int) -> AnnouncedPath<Value> {

@@ -19,14 +19,16 @@ extension KeyValueObservable {
 
   /// Calls `action` with the old and the new value whenever the value at `keyPath` differs.
   ///
-  /// With `initial`, it is also called at once, with the current value as both.
+  /// With `initial`, it is also called at once, with the current value as both. A floating-point NaN that replaces a NaN
+  /// does not differ.
   @inlinable
   public func onChange<Value: Equatable>(
     of keyPath: KeyPath<Self, Value>, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
     _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
-    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(action) })
+    let kind = ValueKind(of: Value.self)
+    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(kind, action) })
   }
 
   /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
@@ -59,7 +61,8 @@ extension KeyValueObservable where Self: Sendable {
     _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
-    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(action) })
+    let kind = ValueKind(of: Value.self)
+    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(kind, action) })
   }
 
   /// Observes several paths with one handler, which is called one call at a time.
@@ -81,6 +84,7 @@ extension KeyValueObservable where Self: Sendable {
 ///
 /// The observation keeps the expression, and so whatever that captures. With `initial`, `action` is also called at once,
 /// with the current value as both.
+@inlinable
 public func trackChanges<Value: Equatable>(
   of expression: @escaping () -> Value, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
   _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
@@ -89,7 +93,21 @@ public func trackChanges<Value: Equatable>(
   let root = DeinitAction {}
   let path: Path<Value> = Path(nil) { _ in withExtendedLifetime(root, expression) }
   let request = Request(.differingValues(initial: initial), fileID, line)
-  return KeyValueObservation(path.subscribe(from: root, request) { _, change in change.ifDifferent(action) })
+  let kind = ValueKind(of: Value.self)
+  return KeyValueObservation(path.subscribe(from: root, request) { _, change in change.ifDifferent(kind, action) })
+}
+
+/// Runs `effect` now, and once more after each write or batch that changes something that its last run read.
+///
+/// ```swift
+/// let redraw = trackEffect { label.text = board.summary }
+/// ```
+///
+/// The observation keeps the closure, and so whatever that captures. What it writes is delivered as a handler's writes are.
+public func trackEffect(fileID: String = #fileID, line: Int = #line, _ effect: @escaping () -> Void)
+  -> KeyValueObservation
+{
+  KeyValueObservation(Effect.start(Request([], fileID, line), body: effect))
 }
 
 /// Makes all the writes in `body` count as one change for each observation that they affect.
@@ -109,11 +127,11 @@ extension Interest {
 
 extension KeyValueChange where Value: Equatable {
   @inlinable
-  func ifDifferent(_ action: (Value, Value) -> Void) {
+  func ifDifferent(_ kind: ValueKind, _ action: (Value, Value) -> Void) {
     guard let newValue else { return }
     if isInitial {
       action(newValue, newValue)
-    } else if let oldValue, oldValue != newValue {
+    } else if let oldValue, !kind.areEqual(oldValue, newValue) {
       action(oldValue, newValue)
     }
   }

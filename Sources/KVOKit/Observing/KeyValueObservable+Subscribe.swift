@@ -30,18 +30,14 @@ extension KeyValueObservable {
     of keys: [Key], _ request: Request, handler: @escaping (Self, Key, KeyValueChange<Value>) -> Void,
     subscribe: (Key, Request, @escaping (Self, KeyValueChange<Value>) -> Void) -> Subscription
   ) -> KeyValueObservation {
-    let relay: Relay<(Self, Key, KeyValueChange<Value>)> = Relay(request, handler: handler)
-    let lane = SharedLane()
-    let lastFeed = DeinitAction(ending: relay)
-    lane.attaching {
+    let subscription: Subscription = MergedHandler.start(request) { (object, event: (Key, KeyValueChange<Value>)) in
+      handler(object, event.0, event.1)
+    } attach: { merged in
       for key in keys {
-        let feed: Subscription = subscribe(key, relay.feedRequest) { object, change in
-          lastFeed.keep()
-          lane.pass(change.phase, of: object) { relay.send(($0, key, change)) }
-        }
-        relay.addFeed(feed)
+        merged.subscription.addFeed(
+          subscribe(key, merged.subscription.feedRequest) { merged.send((key, $1), from: $0, phase: $1.phase) })
       }
     }
-    return KeyValueObservation(relay)
+    return KeyValueObservation(subscription)
   }
 }

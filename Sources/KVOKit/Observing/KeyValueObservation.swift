@@ -14,7 +14,8 @@ public final class KeyValueObservation: Hashable, Sendable {
   /// False once the observation has been invalidated or its object has died.
   public var isActive: Bool { subscription.isActive }
 
-  /// Ends the observation and releases its handler, at once or when a running call returns.
+  /// Ends the observation and releases its handler: at once, or when a running call returns, or when a delivery that
+  /// another thread has under way is over.
   ///
   /// It is safe to call twice, from any thread, from the handler and from `deinit`, and it never waits. So a call that
   /// has begun on another thread may still be running when this returns.

@@ -74,9 +74,12 @@ package struct KeyPathShape {
     return isFound
   }
 
-  /// The same as `==`.
-  func isEquivalent(to other: KeyPathShape) -> Bool {
-    self == other
+  /// The path as it was written, without its root. Swift knows that only for plain stored properties, and for computed
+  /// ones whose symbols the program exports.
+  var name: String? {
+    let description: String = keyPath.debugDescription
+    guard !description.contains("<"), let dot: String.Index = description.firstIndex(of: ".") else { return nil }
+    return String(description[dot...].dropFirst())
   }
 
   /// Whether `subclass` may have its own getter for this property of `base`.

@@ -19,7 +19,13 @@ package struct LazyReference<Object: AnyObject>: ~Copyable {
     unretained?.takeUnretainedValue()
   }
 
+  /// Only while no other thread can see this reference, which saves a locked instruction.
+  func initialise(to object: Object) {
+    storage.store(.passRetained(object), ordering: .relaxed)
+  }
+
   /// Returns the object that is stored afterwards.
+  @usableFromInline
   package func storeIfNil(_ object: Object) -> Object {
     let reference: Unmanaged<Object> = .passRetained(object)
     guard

@@ -20,6 +20,18 @@ struct Lock: ~Copyable, @unchecked Sendable {
   }
 }
 
+/// Runs `body` under one of a fixed set of locks, chosen by an object's address.
+///
+/// That saves the object a lock of its own, and the lock outlives it. Unrelated objects may get the same lock, so `body`
+/// must take no other.
+@inline(__always)
+func withAddressLock<Result>(_ address: UnsafeRawPointer, _ body: () -> Result) -> Result {
+  let lock: OpaquePointer = kvo_lock_for_address(address)
+  kvo_lock_acquire(lock)
+  defer { kvo_lock_release(lock) }
+  return body()
+}
+
 /// A value that can only be reached under its lock, which is what makes sharing it sound.
 ///
 /// Under the lock, only decide. Return whatever might run the user's code, be it only a `deinit`, and run it after.

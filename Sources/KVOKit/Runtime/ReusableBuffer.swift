@@ -1,12 +1,21 @@
 /// A list of plain values that is filled and emptied again and again. Unlike an array, it never asks whether it is shared.
 struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
   private var storage: UnsafeMutableBufferPointer<Element> = .allocate(capacity: 8)
-  private var count: Int = 0
+  private(set) var count: Int = 0
 
   deinit { storage.deallocate() }
 
+  var isEmpty: Bool { count == 0 }
+
   /// Valid until the next `append`.
-  var elements: UnsafeBufferPointer<Element> { UnsafeBufferPointer(start: storage.baseAddress, count: count) }
+  var elements: UnsafeMutableBufferPointer<Element> {
+    UnsafeMutableBufferPointer(start: storage.baseAddress, count: count)
+  }
+
+  subscript(index: Int) -> Element {
+    @inline(__always) get { elements[index] }
+    @inline(__always) nonmutating _modify { yield &elements[index] }
+  }
 
   @inline(__always)
   mutating func append(_ element: Element) {
@@ -15,8 +24,16 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     count &+= 1
   }
 
-  mutating func removeAll() {
-    count = 0
+  @inline(__always)
+  mutating func removeLast() -> Element {
+    defer { count &-= 1 }
+    return self[count &- 1]
+  }
+
+  @inline(__always)
+  mutating func removeAll(from start: Int = 0) {
+    assert(start <= count)
+    count = start
   }
 
   @inline(never)

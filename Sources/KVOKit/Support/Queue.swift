@@ -7,6 +7,7 @@ struct Queue<Element> {
   var isEmpty: Bool { count == 0 }
   var first: Element? { isEmpty ? nil : slots[head] }
   var last: Element? { isEmpty ? nil : slots[slots.count - 1] }
+  var elements: some Sequence<Element> { slots[head...].lazy.compactMap { $0 } }
 
   mutating func append(_ element: Element) {
     slots.append(element)

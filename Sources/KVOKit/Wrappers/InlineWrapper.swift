@@ -1,51 +1,40 @@
-/// A property wrapper that stores its value in the object. Its first stored property must be its ``Slot``.
+/// A property wrapper that stores its value in the object, straight after its ``Slot``.
 @usableFromInline
-protocol InlineWrapper<Value>: InspectableWrapper {
+protocol InlineWrapper<Value>: SlotHolder {
   associatedtype Value
 
-  var slot: Slot { get set }
-  var value: Value { get set }
-
-  static func makeSource<Owner: AnyObject>(
-    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
-  )
-    -> Source
+  static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property
 }
 
 extension InlineWrapper {
-  @usableFromInline var source: Source? { slot.source }
-
-  @inlinable
-  static func makeSource<Owner: AnyObject>(
-    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
-  )
-    -> Source
-  {
-    StoredProperty { field.address(in: $0).pointee.value }
-  }
-
   /// The rare branch of a getter.
   ///
-  /// - Parameters:
-  ///   - wrapper: A pointer, since `inout` would claim, wrongly, that the getter has the property to itself.
-  ///   - keyPath: In a closure, or the getter would build it on every read.
+  /// - Parameter keyPath: In a closure, or the getter would build it on every read.
   @inlinable @inline(never)
   static func noteRead<Owner: KeyValueObservable>(
-    of wrapper: UnsafeMutablePointer<Self>, in owner: Owner, keyPath: () -> ReferenceWritableKeyPath<Owner, Value>
+    at slot: UnsafeMutableRawPointer, in owner: Owner, keyPath: () -> ReferenceWritableKeyPath<Owner, Value>
   ) {
-    if let source: Unmanaged<Source> = Slot.load(wrapper) {
-      source._withUnsafeGuaranteedRef { owner.noteRead(of: $0) }
-    } else if Owner.isReadRecorded {
-      let keyPath: ReferenceWritableKeyPath<Owner, Value> = keyPath()
-      let identity = Source.Identity(keyPath, of: owner)
-      let source: Source = makeSource(at: Field(wrapper, in: owner), for: keyPath, getters: identity.shape.getters)
-      owner.noteRead(of: Slot.fill(wrapper, with: source.identified(as: identity)))
+    var node: Unmanaged<Node>? = Slot.node(at: slot)
+    if node == nil, Owner.isReadRecorded { node = Slot.fill(slot, with: makeNode(at: slot, in: owner)) }
+    node?.assuming(Property.self).borrow { property in
+      if _slowPath(!property.knowsKeyPath) { teach(property, keyPath()) }
+      owner.noteRead(of: property)
     }
   }
-}
 
-/// Lets inspection find a wrapper's source through a `Mirror`.
-@usableFromInline
-protocol InspectableWrapper {
-  var source: Source? { get }
+  /// Happens once for each property of a class.
+  @inlinable @inline(never)
+  static func teach<Owner: AnyObject>(_ property: Property, _ keyPath: ReferenceWritableKeyPath<Owner, Value>) {
+    let shape = KeyPathShape(keyPath)
+    property.descriptor.load()?.learn(shape, declaredIn: Owner.self) { [getters = shape.getters] owner in
+      guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }
+      withUnsafePointer(to: getters.read(.passUnretained(keyPath), from: owner) as Value) {
+        getters.callSetter(of: .passUnretained(keyPath), on: owner, with: $0)
+      }
+    }
+  }
+
+  /// Hidden from the optimiser, which might otherwise see that the accessors around it have nothing to do.
+  @inlinable @inline(never) @_optimize(none)
+  static func leaveUnchanged(_ value: inout Value) {}
 }

@@ -35,26 +35,34 @@ public enum _NoReadTracking: _ReadTracking {
 
 /// Not API.
 public struct _TrackedProperty {
-  package let source: Source
+  fileprivate let node: Node
+
+  /// The property's one listener, which the first call creates.
+  package func listener<Listener: ChangeListener>(_ type: Listener.Type) -> Listener? {
+    node.listener(type)
+  }
 }
 
 extension KeyValueObservable {
   /// Whether a getter has more to do than load its value.
-  @inlinable @inline(__always)
-  static var isReadWatched: Bool { _Tracking._isEnabled || !ReadWatchers.current.isEmpty }
+  @inlinable @_transparent
+  static var isReadWatched: Bool { _Tracking._isEnabled || ReadMode.isWatched }
 
-  /// Whether a property that has no source yet needs one for this read.
+  /// Whether a property that has no node yet needs one for this read.
   @usableFromInline
-  static var isReadRecorded: Bool { _Tracking._isEnabled || ReadWatchers.current.contains(.recorder) }
+  static var isReadRecorded: Bool { _Tracking._isEnabled || ReadMode.current.contains(.recording) }
 
-  @usableFromInline
-  static func trackRead(of source: Source) {
-    _Tracking._didRead(_TrackedProperty(source: source))
+  /// Returns false if the read is part of a formula, whose reader is to be told of the result alone.
+  @usableFromInline @discardableResult
+  static func trackRead(of node: Node) -> Bool {
+    guard !ReadMode.current.contains(.formula) else { return false }
+    _Tracking._didRead(_TrackedProperty(node: node))
+    return true
   }
 
   @inlinable @inline(__always)
-  func noteRead(of source: Source) {
-    source.noteRead(of: self)
-    if _Tracking._isEnabled { Self.trackRead(of: source) }
+  func noteRead(of property: Property) {
+    property.noteRead(in: self)
+    if _Tracking._isEnabled { Self.trackRead(of: property) }
   }
 }

@@ -31,52 +31,40 @@ public struct Observed<Value>: InlineWrapper {
   ) -> Value {
     @inline(__always) get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+        noteRead(at: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
       }
       return owner[keyPath: storage].value
     }
 
     @inline(__always) set {
-      guard let source: Unmanaged<Source> = owner[keyPath: storage].slot.unretained else {
-        owner[keyPath: storage].value = newValue
-        return
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      if wrapper.pointee.slot.isEmpty {
+        wrapper.pointee.value = newValue
+      } else {
+        StoredProperty.store(newValue, after: wrapper, in: owner)
       }
-      EditableProperty.store(newValue, through: source, in: owner)
     }
 
     // The key paths fold here only if the accessor is transparent and has a single `yield`.
     @_transparent _modify {
       var anchor: MutationHold.Anchor = 0
-      let mutation: Mutation<Value> = Mutation(
-        through: owner[keyPath: storage].slot.unretained, in: .passUnretained(owner), at: &anchor)
-      let hold = MutationHold(at: &anchor)
+      let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      let mutation: Mutation<Value> =
+        wrapper.pointee.slot.isEmpty ? .unobserved : .begin(after: wrapper, in: owner, maySuspend: maySuspend)
+      let hold = MutationHold(maySuspend: maySuspend)
       var isDone: Bool = false
       // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.
       defer {
-        if !isDone { mutation.end(hold) }
+        if !isDone { mutation.end(hold, after: wrapper, in: owner) }
       }
       yield &owner[keyPath: storage].value
-      isDone = hold.endIfNothingWaits(at: &anchor) && mutation.source == nil
+      isDone = mutation.isUnobserved && hold.endIfNothingWaits(at: &anchor)
     }
   }
 
   @inlinable
-  static func makeSource<Owner: AnyObject>(
-    at field: Field<Self>, for keyPath: ReferenceWritableKeyPath<Owner, Value>, getters: GetterChain?
-  )
-    -> Source
-  {
-    let valueOffset: Int = MemoryLayout<Self>.size - MemoryLayout<Value>.size
-    return EditableProperty<Value>(at: Field(offset: field.offset + valueOffset), slot: Field(offset: field.offset)) {
-      owner in
-      guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }
-      withUnsafePointer(to: getters.read(.passUnretained(keyPath), from: owner) as Value) {
-        getters.callSetter(of: .passUnretained(keyPath), on: owner, with: $0)
-      }
-    }
+  static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
+    StoredProperty<Value>(.observed, at: slot, in: owner)
   }
-
-  /// Hidden from the optimiser, which might otherwise see that the accessors around it have nothing to do.
-  @inlinable @inline(never) @_optimize(none)
-  static func leaveUnchanged(_ value: inout Value) {}
 }

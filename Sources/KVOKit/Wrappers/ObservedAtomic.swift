@@ -6,7 +6,7 @@
 /// - Important: `count += 1` is a read and then a write, so two threads can lose an update. Use
 ///   ``KeyValueObservable/withLock(_:_:)``.
 @propertyWrapper
-public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
+public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
   /// What `$property` gives. Its only use is as the end of the key path for ``KeyValueObservable/withLock(_:_:)``.
   public struct Handle {
     @usableFromInline let property: AtomicProperty<Value>
@@ -14,12 +14,13 @@ public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
     @usableFromInline let owner: AnyObject
   }
 
-  @usableFromInline let property: AtomicProperty<Value>
+  /// Holds the property's node, which is safe on any thread, from the start.
+  @usableFromInline var slot: Slot
 
   /// Stores the initial value, which is not a change.
   @inlinable
   public init(wrappedValue: Value) {
-    property = AtomicProperty(wrappedValue)
+    slot = Slot(AtomicProperty(wrappedValue))
   }
 
   /// Unavailable: the wrapper works only in a class.
@@ -41,7 +42,7 @@ public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
     _enclosingInstance owner: Owner, projected projected: ReferenceWritableKeyPath<Owner, Handle>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Handle {
-    get { Handle(property: owner[keyPath: storage].property, owner: owner) }
+    get { Handle(property: .at(addressOfField(&owner[keyPath: storage]), in: owner), owner: owner) }
     set { fatalError("Assign to the property itself, not to its $ handle, which is only for withLock(\\.$property).") }
   }
 
@@ -52,22 +53,22 @@ public struct ObservedAtomic<Value: Sendable>: Sendable, InspectableWrapper {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      if _slowPath(Owner.isReadWatched) { return owner[keyPath: storage].watchedValue(in: owner) { wrapped } }
-      return owner[keyPath: storage].property.load()
+      let property: AtomicProperty<Value> = .at(addressOfField(&owner[keyPath: storage]), in: owner)
+      return _slowPath(Owner.isReadWatched) ? watchedValue(of: property, in: owner) { wrapped } : property.load()
     }
     @inline(__always) set {
-      owner[keyPath: storage].property.store(newValue, in: owner)
+      AtomicProperty.at(addressOfField(&owner[keyPath: storage]), in: owner).store(newValue, in: owner)
     }
   }
 
-  @usableFromInline var source: Source? { property }
-
   @usableFromInline
-  func watchedValue<Owner: KeyValueObservable>(in owner: Owner, keyPath: () -> AnyKeyPath) -> Value {
-    if property.identity.load() == nil { _ = property.identified(as: Source.Identity(keyPath(), of: owner)) }
+  static func watchedValue<Owner: KeyValueObservable>(
+    of property: AtomicProperty<Value>, in owner: Owner, keyPath: () -> AnyKeyPath
+  ) -> Value {
+    if !property.knowsKeyPath { property.describe(in: owner).learn(KeyPathShape(keyPath()), declaredIn: Owner.self) }
     // Before the load, so that a write which the load misses is heard.
     if Owner._Tracking._isEnabled { Owner.trackRead(of: property) }
-    return property.loadAndRecord(of: owner)
+    return property.loadAndRecord(in: owner)
   }
 }
 
@@ -86,6 +87,9 @@ extension KeyValueObservable {
     _ body: (inout Value) throws(Failure) -> Result
   ) throws(Failure) -> Result {
     let handle: ObservedAtomic<Value>.Handle = self[keyPath: keyPath]
-    return try handle.property.mutate(in: handle.owner) { value, _ throws(Failure) in try body(&value) }
+    return try handle.property.mutate(in: handle.owner) { value, outcome throws(Failure) in
+      outcome = .setting
+      return try body(&value)
+    }
   }
 }

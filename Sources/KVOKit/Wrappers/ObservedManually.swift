@@ -28,30 +28,39 @@ public struct ObservedManually<Value>: InlineWrapper {
   ) -> Value {
     @inline(__always) get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+        noteRead(at: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
       }
       return owner[keyPath: storage].value
     }
 
     @inline(__always) set {
-      if owner[keyPath: storage].slot.source?.prepareToStoreSilently(in: owner) == true {
-        owner[keyPath: storage].slot.source = nil
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      if wrapper.pointee.slot.isEmpty {
+        wrapper.pointee.value = newValue
+      } else {
+        StoredProperty.storeIndirectly(newValue, after: wrapper, in: owner)
       }
-      owner[keyPath: storage].value = newValue
     }
 
+    // The same as that of `Observed`, and it cannot be shared, for the reason given there.
     @_transparent _modify {
-      let source: Source? = owner[keyPath: storage].slot.source
-      if source?.prepareToStoreSilently(in: owner) == true { owner[keyPath: storage].slot.source = nil }
-      source?.setSilentMutation(isUnderWay: true)
       var anchor: MutationHold.Anchor = 0
-      let hold = MutationHold(at: &anchor)
+      let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      let mutation: Mutation<Value> =
+        wrapper.pointee.slot.isEmpty ? .unobserved : .begin(after: wrapper, in: owner, maySuspend: maySuspend)
+      let hold = MutationHold(maySuspend: maySuspend)
+      var isDone: Bool = false
       defer {
-        if !hold.endIfNothingWaits(at: &anchor) { hold.end() }
-        source?.setSilentMutation(isUnderWay: false)
-        Scheduler.settleCurrent()
+        if !isDone { mutation.end(hold, after: wrapper, in: owner) }
       }
       yield &owner[keyPath: storage].value
+      isDone = mutation.isUnobserved && hold.endIfNothingWaits(at: &anchor)
     }
+  }
+
+  @inlinable
+  static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
+    StoredProperty<Value>(.manual, at: slot, in: owner)
   }
 }

@@ -3,25 +3,15 @@
 /// As in Cocoa, the reference turning nil because its target died is not a change.
 @propertyWrapper
 public struct ObservedWeak<Wrapped>: InlineWrapper {
+  @usableFromInline typealias Value = Wrapped?
+
   @usableFromInline var slot: Slot = Slot()
-  private weak var object: AnyObject?
-  /// A value that cannot be held weakly. Requiring a class would rule out class-bound protocols, so this is reported.
-  private var nonObject: Wrapped?
+  @usableFromInline var storage: WeakStorage<Wrapped> = WeakStorage()
 
   /// Stores the initial value, which is not a change.
   public init(wrappedValue: Wrapped?) {
-    value = wrappedValue
+    storage.value = wrappedValue
     Self.check(wrappedValue)
-  }
-
-  @usableFromInline
-  var value: Wrapped? {
-    get { object.flatMap { $0 as? Wrapped } ?? nonObject }
-    set {
-      let isObject: Bool = newValue.map(Self.isObject) ?? false
-      object = isObject ? newValue.map { $0 as AnyObject } : nil
-      nonObject = isObject ? nil : newValue
-    }
   }
 
   /// Unavailable: the wrapper works only in a class.
@@ -39,34 +29,35 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
   ) -> Wrapped? {
     get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(of: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+        noteRead(at: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
       }
-      return owner[keyPath: storage].value
+      return owner[keyPath: storage].storage.value
     }
     set {
       check(newValue)
-      guard let source: Source = owner[keyPath: storage].slot.source else {
-        owner[keyPath: storage].value = newValue
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      guard let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper) else {
+        wrapper.pointee.storage.value = newValue
         return
       }
       // Never the direct route, which would send a target that is in its `deinit` although nil is what gets stored.
-      let route: Source.Route = source.prepareToStore(nil, in: owner)
-      if route == .abandoned { owner[keyPath: storage].slot.source = nil }
-      owner[keyPath: storage].value = newValue
-      source.finishStoring(route, in: owner)
+      Scheduler.withCurrent { property.write(newValue, in: owner, on: $0) }
     }
+  }
+
+  @inlinable
+  static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
+    WeakProperty<Wrapped>(.weak, at: slot, in: owner)
   }
 
   @usableFromInline
   static func check(_ value: Wrapped?) {
-    guard let value, !Self.isObject(value) else { return }
+    guard let value, !WeakStorage.isObject(value) else { return }
     Diagnostics.report(
       .notAnObject, at: CallSite(#fileID, #line),
-      "\(type(of: value as Any)) is not a class, so an @ObservedWeak property of type \(Wrapped.self)? holds it strongly. Use @Observed."
-    )
-  }
-
-  private static func isObject(_ value: Wrapped) -> Bool {
-    type(of: value as Any) is AnyClass
+      """
+      \(type(of: value as Any)) is not a class, so an @ObservedWeak property of type \(Wrapped.self)? holds it strongly. \
+      Use @Observed.
+      """)
   }
 }

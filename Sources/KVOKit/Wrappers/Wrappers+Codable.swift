@@ -39,14 +39,14 @@ extension ObservedManually: Decodable where Value: Decodable {}
 
 extension ObservedWeak: _PlainlyCoded {
   /// Not API.
-  public var _value: Wrapped? { value }
+  public var _value: Wrapped? { storage.value }
 }
 extension ObservedWeak: Encodable where Wrapped: Encodable {}
 extension ObservedWeak: Decodable where Wrapped: Decodable {}
 
 extension ObservedAtomic: _PlainlyCoded {
   /// Not API.
-  public var _value: Value { property.load() }
+  public var _value: Value { unsafeDowncast(slot.node!, to: AtomicProperty<Value>.self).load() }
 }
 extension ObservedAtomic: Encodable where Value: Encodable {}
 extension ObservedAtomic: Decodable where Value: Decodable {}

@@ -42,14 +42,17 @@ struct ObservedPath {
     case .key(let accessor):
       return accessor.subscribe(object, request, didAttach, handler)
     case .derived(let path):
-      return Path<Any?>(nil, read: ObservedReading(path, at: request.site).read)
-        .subscribe(from: object, request, isQuiet: true, didAttach: didAttach, handler: handler)
+      let reading = ObservedReading(path, at: request.site)
+      return Path<Any?>(followingSteps: reading.read) { reading.ending }
+        .subscribe(from: object, request, didAttach: didAttach, handler: handler)
     }
   }
 }
 
 /// Reads a path for one observation, and reports what is wrong with it, each sort of thing once.
 private final class ObservedReading {
+  /// The property that the last recorded read ended in. One observation makes only one such read at a time.
+  private(set) var ending: KeyPathShape?
   private let path: StringPath
   private let site: CallSite
   /// Each step is checked when it is first reached, and not again: a getter may later answer from a cache.
@@ -62,11 +65,12 @@ private final class ObservedReading {
   }
 
   func read(from root: AnyObject) -> Any? {
-    let recorder: Recorder? = .current
-    var reader = PathReader(path, recorder: recorder, checkingFrom: checkedSteps.load(ordering: .relaxed))
+    let isRecorded: Bool = recordedReadCount() != nil
+    if isRecorded { ending = nil }
+    var reader = PathReader(path, isRecorded: isRecorded, checkingFrom: checkedSteps.load(ordering: .relaxed))
     do {
       let value: Any? = try reader.follow(path.steps.indices, from: root)
-      if let recorder { note(reader.findings, in: recorder) }
+      if isRecorded { note(reader.findings) }
       return value
     } catch {
       if !hasReportedError.exchange(true, ordering: .relaxed) {
@@ -77,8 +81,8 @@ private final class ObservedReading {
     }
   }
 
-  private func note(_ findings: PathReader.Findings, in recorder: Recorder) {
-    recorder.ending = findings.ending
+  private func note(_ findings: PathReader.Findings) {
+    ending = findings.ending
     if let (key, owner) = findings.silentStep {
       report("The key \(quoted(key)) of \(owner), on the path \(quoted(path.text)),")
     } else if checkedSteps.max(findings.checkedSteps, ordering: .relaxed).newValue == 0 {

@@ -23,15 +23,16 @@ struct PathReader {
 
   private(set) var findings: Findings = Findings()
   private let path: StringPath
-  private let recorder: Recorder?
+  /// Whether an observer is reading, and wants the findings.
+  private let isRecorded: Bool
   private let firstStepToCheck: Int
   private var budget: ElementBudget = ElementBudget()
   /// The elements of a collection are mostly of one class, so this saves looking up each one's key.
   private var lastLookup: (table: ObjectIdentifier, step: Int, accessor: Accessor?)?
 
-  init(_ path: StringPath, recorder: Recorder? = nil, checkingFrom firstStepToCheck: Int = 0) {
+  init(_ path: StringPath, isRecorded: Bool = false, checkingFrom firstStepToCheck: Int = 0) {
     self.path = path
-    self.recorder = recorder
+    self.isRecorded = isRecorded
     self.firstStepToCheck = firstStepToCheck
   }
 
@@ -104,11 +105,11 @@ struct PathReader {
     if lastLookup?.table != ObjectIdentifier(table) || lastLookup?.step != index {
       lastLookup = (ObjectIdentifier(table), index, table[path.steps[index]])
     }
-    let readsBefore: Int? = recorder?.readCount
+    let readsBefore: Int? = isRecorded ? recordedReadCount() : nil
     let value: Any?
     if let accessor: Accessor = lastLookup?.accessor {
       value = accessor.read(object)
-      if recorder != nil, depth == 0, index == path.steps.count - 1 { findings.ending = accessor.shape }
+      if isRecorded, depth == 0, index == path.steps.count - 1 { findings.ending = accessor.shape }
     } else {
       let key: String = path.steps[index]
       if key == "self" { return object }
@@ -116,9 +117,9 @@ struct PathReader {
       value = try coding(object).value(forUndefinedKey: key).flatMap(flattened)
     }
 
-    if let recorder, index >= firstStepToCheck {
+    if isRecorded, index >= firstStepToCheck {
       findings.checkedSteps = max(findings.checkedSteps, index + 1)
-      if recorder.readCount == readsBefore, findings.silentStep == nil {
+      if recordedReadCount() == readsBefore, findings.silentStep == nil {
         findings.silentStep = (path.steps[index], type(of: object))
       }
     }

@@ -18,12 +18,7 @@ final class Forecast {
   }
 
   let form: Form
-  private(set) var dependencies: [SimulatedProperty] {
-    didSet { if form != .stored, !oldValue.allSatisfy(dependencies.contains) { hasMoved = true } }
-  }
-  /// Whether the path has ever left a property, after which its priors and edits suffer from the known issue in
-  /// `RandomGraphTests`.
-  private(set) var hasMoved: Bool = false
+  private(set) var dependencies: [SimulatedProperty]
   private(set) var counts: Counts = Counts()
   private(set) var lastWritten: SimulatedProperty?
   /// False for the rest of a step once the rules allow more than one outcome.

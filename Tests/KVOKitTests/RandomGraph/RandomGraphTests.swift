@@ -8,6 +8,7 @@ import Testing
 /// | A kind of property, or a path | `SimulatedNode.swift` |
 /// | A way to write | `Simulation+Writing.swift` |
 /// | A way to observe, or anything else that reacts to writes | `Simulation+Observing.swift` |
+/// | Something about cached values or effects | `Simulation+Caching.swift` |
 /// | A rule about how often an observer is called | `Forecast.swift` |
 struct RandomGraphTests {
   @Test(arguments: 0..<40 as Range<UInt64>)
@@ -31,6 +32,6 @@ struct RandomGraphTests {
     _ = path.take()
     former.name = "Cy"
     #expect(bystander.take() == ["prior _→_", "_→_"])
-    withKnownIssue("The path stays in the property's list until that is compacted") { #expect(path.take() == []) }
+    #expect(path.take() == [])
   }
 }

@@ -176,11 +176,6 @@ final class Simulation {
     guard let expected = reaction.expectedCounts(forecast.counts) else { return }
     let isBound: Bool = forecast.dependencies.contains(where: \.isBound)
     if isQuiet && forecast.isExact && !(isBound && hasMerged) {
-      if forecast.hasMoved {
-        return check(
-          counts.calls >= min(expected.calls, 1) && counts.calls <= expected.calls,
-          "\(reaction.name) had \(counts), not \(expected)")
-      }
       check(counts == expected, "\(reaction.name) had \(counts), not \(expected)")
     } else if forecast.isExact && forecast.form == .stored && !hasMerged && !isBound && !reaction.isCountedByValue {
       check(counts.calls == expected.calls, "\(reaction.name) had \(counts.calls) calls, not \(expected.calls)")

@@ -150,3 +150,15 @@ func standardError(of result: ExitTest.Result?) -> String {
 }
 
 struct Failure: Error {}
+
+/// Runs `body` on a thread with the 512 KB stack that Apple's systems give to all but the main one.
+func onSmallStack(_ body: @escaping @Sendable () -> Void) async {
+  await withCheckedContinuation { continuation in
+    let thread = Thread {
+      body()
+      continuation.resume()
+    }
+    thread.stackSize = 512 << 10
+    thread.start()
+  }
+}

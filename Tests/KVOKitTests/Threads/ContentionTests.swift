@@ -196,7 +196,7 @@ struct ContentionTests {
       isInHandler.wait()
       running.invalidate()
       waiting.invalidate()
-      #expect(census.living == 1)
+      #expect(!running.isActive && !waiting.isActive)
       isInvalidated.signal()
     }
     #expect(census.living == 0)

@@ -30,6 +30,8 @@ public struct KeyValueChange<Value> {
   public let newValue: Value?
   /// Sorted and apart. The layout of `RangeSet` is hidden from the optimiser, which would slow every notification.
   @usableFromInline let ranges: [Range<Int>]?
+  /// Set only inside the library, for an edit that users get as two notifications. See ``Edit``.
+  @usableFromInline let splice: Splice?
 
   /// The positions of an array edit: in the resulting array for an insertion, otherwise in the original one.
   public var indexes: RangeSet<Int>? { ranges.map(RangeSet.init) }
@@ -41,13 +43,14 @@ public struct KeyValueChange<Value> {
   @inlinable @inline(__always)
   package init(
     _ kind: ChangeKind = .setting, phase: ChangePhase = .stored, old: consuming Value?, new: consuming Value?,
-    ranges: [Range<Int>]? = nil
+    ranges: [Range<Int>]? = nil, splice: Splice? = nil
   ) {
     self.kind = kind
     self.phase = phase
     self.oldValue = old
     self.newValue = new
     self.ranges = ranges
+    self.splice = splice
   }
 
   /// A setting with only the values that an observer asked for.
@@ -61,7 +64,7 @@ public struct KeyValueChange<Value> {
     // Spelled out, because `flatMap` copies an `Any` twice more.
     let old: Other? = if let oldValue { transform(oldValue) } else { nil }
     let new: Other? = if let newValue { transform(newValue) } else { nil }
-    return KeyValueChange<Other>(kind, phase: phase, old: old, new: new, ranges: ranges)
+    return KeyValueChange<Other>(kind, phase: phase, old: old, new: new, ranges: ranges, splice: splice)
   }
 
   /// This change with only the values that an observer asked for.
@@ -69,11 +72,14 @@ public struct KeyValueChange<Value> {
   func trimmed(to interest: Interest) -> KeyValueChange {
     let wantsOld: Bool = interest.contains(.old) || (kind != .setting && interest.contains(.removedElements))
     return KeyValueChange(
-      kind, phase: phase, old: wantsOld ? oldValue : nil, new: interest.contains(.new) ? newValue : nil, ranges: ranges)
+      kind, phase: phase, old: wantsOld ? oldValue : nil, new: interest.contains(.new) ? newValue : nil, ranges: ranges,
+      splice: splice)
   }
 
   /// The prior notification of this change.
-  var asPrior: KeyValueChange { KeyValueChange(kind, phase: .prior, old: oldValue, new: nil, ranges: ranges) }
+  var asPrior: KeyValueChange {
+    KeyValueChange(splice == nil ? kind : .removal, phase: .prior, old: oldValue, new: nil, ranges: ranges)
+  }
 }
 
 extension KeyValueChange: Sendable where Value: Sendable {}

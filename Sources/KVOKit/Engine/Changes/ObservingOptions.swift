@@ -43,8 +43,8 @@ package struct Interest: OptionSet, Sendable, CustomStringConvertible {
   @inlinable static var wholeValues: Interest { Interest(rawValue: 16) }
   /// Hear which elements an edit removes, without the cost of keeping the old collection for other writes.
   @inlinable static var removedElements: Interest { Interest(rawValue: 32) }
-  /// Marks a `Link`, which hears that the property changed but no values.
-  @inlinable static var link: Interest { Interest(rawValue: 64) }
+  /// Hear an edit that both removes and inserts as one notification.
+  @inlinable static var wholeEdits: Interest { Interest(rawValue: 64) }
 
   @usableFromInline package var description: String {
     let names: [(Interest, String)] = [(.initial, ".initial"), (.prior, ".prior"), (.old, ".old"), (.new, ".new")]

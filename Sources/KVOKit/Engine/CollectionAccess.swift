@@ -1,0 +1,69 @@
+/// The collection at the end of a key path. A proxy holds nothing else, which is what makes it a live view.
+@usableFromInline
+struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
+  @usableFromInline let root: Root
+  @usableFromInline let keyPath: ReferenceWritableKeyPath<Root, Value>
+  @usableFromInline let shape: KeyPathShape
+
+  @inlinable
+  init(_ root: Root, _ keyPath: ReferenceWritableKeyPath<Root, Value>) {
+    self.root = root
+    self.keyPath = keyPath
+    shape = KeyPathShape(keyPath)
+  }
+
+  @inlinable var value: Value { shape.read(from: root) { _ in root[keyPath: keyPath] } }
+
+  /// Stores and announces the edit that `plan` works out from the current collection.
+  @inlinable
+  func edit<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) {
+    let scheduler: Scheduler = .current
+    let end: (node: Node, owner: AnyObject)? = scheduler.node(atEndOf: shape, from: root) { _ = value }
+
+    if let end, end.node.kind == .observed {
+      try unsafeDowncast(end.node, to: StoredProperty<Value>.self).edit(end.owner, on: scheduler, plan: plan)
+    } else if let end, end.node.kind == .atomic {
+      try unsafeDowncast(end.node, to: AtomicProperty<Value>.self).edit(end.owner, plan: plan)
+    } else {
+      // Only the user's setter knows where the collection is kept, so this is an assignment like any other.
+      var result: Value?
+      try scheduler.holdingDeliveries { () throws(Failure) in
+        var collection: Value = value
+        collection.apply(try plan(collection))
+        result = collection
+      } then: {
+        if let result { root[keyPath: keyPath] = result }
+      }
+    }
+  }
+}
+
+/// Runs `body` on the value of an atomic property, under its lock, and then notifies once.
+///
+/// If `body` throws, nothing is notified, so it must throw before it changes the value.
+///
+/// - Returns: False, without running `body`, if the path does not end in such a property.
+package func withAtomicValue<Root: AnyObject, Value>(
+  of root: Root, at keyPath: ReferenceWritableKeyPath<Root, Value>, _ body: (inout Value) throws -> Void
+) rethrows -> Bool {
+  let end: (node: Node, owner: AnyObject)? = Scheduler.current.node(atEndOf: KeyPathShape(keyPath), from: root) {
+    _ = root[keyPath: keyPath]
+  }
+  guard let end, let property = end.node as? AtomicProperty<Value> else { return false }
+  try property.mutate(in: end.owner) { value, outcome in
+    try body(&value)
+    outcome = .setting
+  }
+  return true
+}
+
+extension Scheduler {
+  /// The node whose value is the value of `path`, if there is one.
+  @usableFromInline
+  func node(atEndOf path: KeyPathShape, from root: AnyObject, read: () -> Void) -> (node: Node, owner: AnyObject)? {
+    record(keepingLast: true, read) { _, recording in
+      guard let last = recording.last, last.node.isEnd(of: path) else { return nil }
+      return last.node.mayBeOnLastObject(of: path, from: root) ? last : nil
+    }
+  }
+}

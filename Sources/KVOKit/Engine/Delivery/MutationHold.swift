@@ -1,0 +1,54 @@
+import CKVOKit
+
+/// Makes changes wait while a property is mutated in place, when a handler that read it would trap on exclusivity.
+///
+/// It is a hold on the thread, unless the property may be the `inout` argument of an `async` call. Other tasks may then
+/// use the thread meanwhile, and the call may return on another, so it is a ``TaskHold``.
+@usableFromInline
+struct MutationHold {
+  /// A local variable of the accessor. The compiler can leave it on the stack only if the mutation never suspends, and
+  /// then there is no need to ask for the current task, which would double the cost of an unobserved `+=`.
+  @usableFromInline typealias Anchor = UInt8
+
+  /// Nil for a hold on the task.
+  @usableFromInline let scheduler: Unmanaged<Scheduler>?
+
+  @inlinable @inline(__always)
+  static func maySuspend(at anchor: UnsafeMutablePointer<Anchor>) -> Bool {
+    !kvo_is_on_stack(anchor) && kvo_is_in_task()
+  }
+
+  @inlinable @inline(__always)
+  init(maySuspend: Bool) {
+    if _slowPath(maySuspend) {
+      TaskHold.begin()
+      scheduler = nil
+    } else {
+      let current: Unmanaged<Scheduler> = Scheduler.unretainedCurrent
+      current.borrow { $0.holds &+= 1 }
+      scheduler = current
+    }
+  }
+
+  /// The usual end, which is small enough to inline. If it returns false, the caller must call `end` instead.
+  @inlinable @inline(__always)
+  func endIfNothingWaits(at anchor: UnsafeMutablePointer<Anchor>) -> Bool {
+    kvo_keep_in_memory(anchor)
+    guard let scheduler else { return false }
+    return scheduler.borrow { scheduler in
+      if scheduler.hasWaitingWork { return false }
+      scheduler.holds &-= 1
+      return true
+    }
+  }
+
+  /// Ends the hold, lets `finish` deliver the mutation itself, and then delivers what has waited.
+  @inlinable @inline(__always)
+  func end(then finish: (Scheduler) -> Void) {
+    if let scheduler { scheduler.borrow { $0.holds &-= 1 } } else { TaskHold.end() }
+    (scheduler ?? Scheduler.unretainedCurrent).borrow { scheduler in
+      finish(scheduler)
+      scheduler.flush()
+    }
+  }
+}

@@ -1,0 +1,221 @@
+import CKVOKit
+
+/// Decides, for one thread, whether a change is delivered now or waits.
+///
+/// A change waits in its ``SerialDelivery``, and the scheduler remembers to come back to it. Every scope that makes
+/// changes wait (a hold, a batch, a delivery) flushes them as it ends, so no other code has to.
+///
+/// Only its own thread touches a scheduler, so its properties skip the run-time exclusivity checks, each of which costs
+/// as much as a call.
+@usableFromInline
+final class Scheduler {
+  /// Handlers nest this deep and no deeper, so that a long chain of them needs no deep stack.
+  @inlinable static var maximumDepth: Int { 32 }
+
+  /// How many deliveries are in progress, one inside the other.
+  @usableFromInline @exclusivity(unchecked) var depth: Int = 0
+  /// How many stretches of code are open in which no handler may run, such as a path being read or a lock being held.
+  @usableFromInline @exclusivity(unchecked) var holds: Int = 0
+  @usableFromInline @exclusivity(unchecked) var openBatches: Int = 0
+  /// Whether a flush has anything to do.
+  @usableFromInline @exclusivity(unchecked) var hasWaitingWork: Bool = false
+  /// Whether anything must run before the next delivery. See `followUp`.
+  @usableFromInline @exclusivity(unchecked) var hasFollowUps: Bool = false
+  /// The subscription whose handler is running, to be named if it turns out to be in a loop.
+  @usableFromInline @exclusivity(unchecked) var runningHandler: Unmanaged<Subscription>?
+  /// Where the change that is being delivered began, unless it has waited. ``LoopDetector`` has then counted it already.
+  @usableFromInline @exclusivity(unchecked) var uncountedCause: Unmanaged<SerialDelivery>?
+  /// Orders the stores that this thread makes.
+  @usableFromInline @exclusivity(unchecked) var clock: UInt64 = 0
+  /// What the layers below keep for each thread. Like the scheduler, it is never freed.
+  @exclusivity(unchecked) var companion: Unmanaged<AnyObject>?
+  /// The causes of the change that is being delivered.
+  @exclusivity(unchecked) var causes: LoopDetector = LoopDetector()
+
+  @exclusivity(unchecked) private var waiting: WaitingWork = WaitingWork()
+  @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []
+  @exclusivity(unchecked) private var congested: [SerialDelivery] = []
+  @exclusivity(unchecked) private var stoppedLoops: [ObjectIdentifier: StoppedLoop] = [:]
+
+  // MARK: - One for each thread
+
+  /// The schedulers of threads that have exited. None is ever freed, so an unretained pointer to one stays valid.
+  private static let retired: Locked<[Scheduler]> = Locked([])
+
+  @inlinable
+  static var unretainedCurrent: Unmanaged<Scheduler> {
+    Unmanaged.fromOpaque(kvo_scheduler() ?? adoptScheduler())
+  }
+
+  @inlinable
+  static var current: Scheduler { unretainedCurrent.takeUnretainedValue() }
+
+  /// Like `current`, but saves a retain and a release.
+  @inlinable @inline(__always)
+  static func withCurrent<Result>(_ body: (Scheduler) -> Result) -> Result {
+    unretainedCurrent.borrow(body)
+  }
+
+  @usableFromInline
+  static func adoptScheduler() -> UnsafeMutableRawPointer {
+    let scheduler: Scheduler = retired.withLock { $0.popLast() } ?? Scheduler()
+    let pointer: UnsafeMutableRawPointer = Unmanaged.passRetained(scheduler).toOpaque()
+    kvo_adopt_scheduler(pointer) { pointer in
+      let scheduler: Scheduler = Unmanaged.fromOpaque(pointer).takeRetainedValue()
+      assert(scheduler.waiting.isEmpty, "A thread left deliveries behind")
+      Scheduler.retired.withLock { $0.append(scheduler) }
+    }
+    return pointer
+  }
+
+  /// A nonzero, even number that no other living thread has.
+  @inlinable var id: UInt { UInt(bitPattern: ObjectIdentifier(self)) }
+
+  // MARK: - Now or later
+
+  @inlinable @inline(__always)
+  var canDeliver: Bool { openBatches == 0 && !hasFollowUps && canSendPrior }
+
+  /// Unlike other notifications, a prior one goes out during a batch.
+  @inlinable @inline(__always)
+  var canSendPrior: Bool { holds == 0 && depth < Self.maximumDepth && !TaskHold.bindsCurrentTask }
+
+  /// Whether the running code is outside every handler, getter and lock of KVOKit's.
+  @inlinable var isAtTopLevel: Bool { depth == 0 && holds == 0 }
+
+  /// Makes the changes that `body` stores wait, and delivers them as it ends unless an outer scope holds them too.
+  ///
+  /// - Parameter finish: Runs in between. It may deliver a change of its own ahead of the others.
+  @inlinable @inline(__always)
+  func holdingDeliveries<Result, Failure>(_ body: () throws(Failure) -> Result, then finish: () -> Void = {})
+    throws(Failure) -> Result
+  {
+    holds &+= 1
+    defer {
+      holds &-= 1
+      finish()
+      flush()
+    }
+    return try body()
+  }
+
+  /// Lets handlers run in the middle of the caller's own hold.
+  @inlinable @inline(__always)
+  func liftingHold(_ body: () -> Void) {
+    holds &-= 1
+    body()
+    holds &+= 1
+  }
+
+  /// Makes changes wait until the outermost batch ends.
+  func batching<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
+    openBatches += 1
+    defer {
+      // These run while the batch still counts as open, so that no handler sees some of them done and others not.
+      while openBatches == 1, !batchEndActions.isEmpty {
+        for action in exchange(&batchEndActions, with: []) { action() }
+      }
+      openBatches -= 1
+      flush()
+    }
+    return try body()
+  }
+
+  @usableFromInline
+  func atEndOfBatch(_ action: @escaping () -> Void) {
+    assert(openBatches > 0)
+    batchEndActions.append(action)
+  }
+
+  /// For code that hears of a store where it may not call a getter. `action` runs as soon as nothing is held, which is
+  /// normally before the setter returns, in a batch too. It comes before any handler, and what it writes waits.
+  func followUp(_ action: @escaping () -> Void) {
+    waiting.followUps.append(action)
+    (hasFollowUps, hasWaitingWork) = (true, true)
+  }
+
+  // MARK: - Flushing
+
+  /// Delivers the changes that wait for this thread, if it can deliver now. Only the end of a scope calls this.
+  @inlinable @inline(__always)
+  func flush() {
+    if hasWaitingWork { deliverWaitingWork() }
+  }
+
+  @usableFromInline
+  func deliverWaitingWork() {
+    guard holds == 0 else { return }
+    if hasFollowUps, !TaskHold.bindsCurrentTask { runFollowUps() }
+    guard openBatches == 0, depth < Self.maximumDepth else { return }
+    if TaskHold.bindsCurrentTask {
+      // The task may suspend next and resume on another thread, so what it holds back must go with it.
+      guard depth == 0 else { return }
+      TaskHold.keep(exchange(&waiting, with: WaitingWork()))
+      hasFollowUps = false
+    }
+    while !waiting.deliveries.isEmpty {
+      for delivery in exchange(&waiting.deliveries, with: []) { delivery.drainIfIdle(on: self) }
+    }
+    guard depth == 0 else { return }
+
+    hasWaitingWork = false
+    if !stoppedLoops.isEmpty {
+      for loop in exchange(&stoppedLoops, with: [:]).values { loop.report() }
+    }
+    // Waiting is safe only here. Inside a handler or a lock, the thread that we wait for might be waiting for us.
+    for delivery in exchange(&congested, with: []) { delivery.waitWhileCongested() }
+  }
+
+  private func runFollowUps() {
+    holds += 1
+    while !waiting.followUps.isEmpty {
+      for action in exchange(&waiting.followUps, with: []) { withoutRecording(action) }
+    }
+    holds -= 1
+    hasFollowUps = false
+  }
+
+  func markReady(_ delivery: SerialDelivery) {
+    if waiting.deliveries.last !== delivery { waiting.deliveries.append(delivery) }
+    hasWaitingWork = true
+  }
+
+  func markCongested(_ delivery: SerialDelivery) {
+    if congested.last !== delivery { congested.append(delivery) }
+    hasWaitingWork = true
+  }
+
+  /// Takes over what a task held back.
+  func resume(_ work: WaitingWork) {
+    guard !work.isEmpty else { return }
+    waiting.append(work)
+    (hasFollowUps, hasWaitingWork) = (!waiting.followUps.isEmpty, true)
+  }
+
+  // MARK: - Feedback loops
+
+  /// Drops what handlers send through `delivery` until the outermost setter returns.
+  func stopLoop(through delivery: SerialDelivery, rewriting cause: SerialDelivery) {
+    guard !hasStopped(delivery), let culprit: Subscription = runningHandler?.takeUnretainedValue() else { return }
+    stoppedLoops[ObjectIdentifier(delivery)] = StoppedLoop(
+      delivery: delivery, cause: cause, handlerSite: culprit.request.site)
+    hasWaitingWork = true
+  }
+
+  func hasStopped(_ delivery: SerialDelivery) -> Bool {
+    !stoppedLoops.isEmpty && stoppedLoops[ObjectIdentifier(delivery)] != nil
+  }
+}
+
+/// What a thread, or a suspended task, has to come back to once it may run handlers again.
+struct WaitingWork {
+  var followUps: [() -> Void] = []
+  var deliveries: [SerialDelivery] = []
+
+  var isEmpty: Bool { followUps.isEmpty && deliveries.isEmpty }
+
+  mutating func append(_ later: WaitingWork) {
+    followUps += later.followUps
+    deliveries += later.deliveries
+  }
+}

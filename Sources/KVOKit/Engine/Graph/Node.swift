@@ -1,0 +1,146 @@
+import Synchronization
+
+/// Something that can be read, and on which other things can therefore depend: a property, or a cached value.
+///
+/// A node is made when its property is first observed, and its wrapper owns it, so it dies with its object. It is kept
+/// small, because change sets and live collections make one for every element.
+///
+/// Unchecked because each mutable field is atomic, or says what guards it.
+@usableFromInline
+class Node: SerialDelivery, @unchecked Sendable {
+  /// Tells the subclass at the cost of a comparison, where `as?` would call into the runtime.
+  @usableFromInline
+  enum Kind: UInt8 {
+    case observed, manual, weak, atomic, keyed, cached, reaction
+  }
+
+  /// What the reader of a node has to know about it. A ``Dependent`` takes on the traits of its inputs.
+  @usableFromInline
+  struct Traits: OptionSet, Sendable, BitwiseCopyable {
+    @usableFromInline let rawValue: UInt8
+
+    @inlinable
+    init(rawValue: UInt8) {
+      self.rawValue = rawValue
+    }
+
+    /// Another thread may change it at any moment.
+    @inlinable static var shared: Traits { Traits(rawValue: 1) }
+    /// It takes more than one read of shared state, so a write between them could give a value that never existed.
+    @inlinable static var mayTear: Traits { Traits(rawValue: 2) }
+    @inlinable static var cached: Traits { Traits(rawValue: 4) }
+    /// A change of it is open, so what is read now may be half-updated.
+    @inlinable static var open: Traits { Traits(rawValue: 8) }
+    /// It may be a collection whose edits are announced.
+    @inlinable static var editable: Traits { Traits(rawValue: 16) }
+    /// Its state is kept elsewhere and announced by hand.
+    @inlinable static var keyed: Traits { Traits(rawValue: 32) }
+
+    @inline(__always)
+    mutating func inherit(from input: Traits) {
+      let isSecondSharedRead: Bool = rawValue & input.rawValue & Self.shared.rawValue != 0
+      self = Traits(rawValue: rawValue | input.rawValue | (isSecondSharedRead ? Self.mayTear.rawValue : 0))
+    }
+  }
+
+  /// What most nodes never need.
+  @usableFromInline
+  final class Extras: @unchecked Sendable {
+    let owner: LazyReference<WeakHandle> = LazyReference()
+    let listener: LazyReference<Dependent> = LazyReference()
+    /// The `OpenChange` of a property that has had one. It is as thread-safe as the property itself.
+    @usableFromInline @exclusivity(unchecked) var change: AnyObject?
+    /// See ``Slot``.
+    @exclusivity(unchecked) var displacedNode: Node?
+  }
+
+  @usableFromInline let rawVersion: Atomic<Version> = Atomic(.initial)
+  /// Left by the ``Recording`` that read the node last, which finds repeated reads without a set.
+  let readStamp: Atomic<UInt64> = Atomic(0)
+  /// The address of the ``Slot`` that this node was made for.
+  @usableFromInline let home: Atomic<UInt>
+  @usableFromInline let descriptor: LazyReference<PropertyDescriptor> = LazyReference()
+  @usableFromInline let lazyExtras: LazyReference<Extras> = LazyReference()
+  let graphLock: LazyReference<GraphLock> = LazyReference()
+  /// The edges to whatever depends on this node. The graph lock guards them.
+  @exclusivity(unchecked) final var firstDependent: Edge?
+  @usableFromInline let rawDependentNeeds: Atomic<UInt8> = Atomic(0)
+  @usableFromInline let rawTraits: Atomic<UInt8>
+  @usableFromInline let kind: Kind
+
+  @usableFromInline
+  init(_ kind: Kind, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = []) {
+    self.kind = kind
+    self.home = Atomic(home)
+    rawTraits = Atomic(traits.rawValue)
+    if let descriptor { self.descriptor.initialise(to: descriptor) }
+  }
+
+  deinit { disconnectDependents() }
+
+  @inlinable final var version: Version { rawVersion.load(ordering: .sequentiallyConsistent) }
+
+  @inlinable final var traits: Traits {
+    get { Traits(rawValue: rawTraits.load(ordering: .relaxed)) }
+    set { rawTraits.store(newValue.rawValue, ordering: .relaxed) }
+  }
+
+  /// What the dependents need between them. It is empty if there are none, and may include the needs of one that has
+  /// left since the last write.
+  ///
+  /// This and the version of an atomic property are sequentially consistent. So of a writer and a dependent that links
+  /// itself at the same moment, at least one sees the other.
+  @inlinable final var dependentNeeds: Dependent.Needs {
+    Dependent.Needs(rawValue: rawDependentNeeds.load(ordering: .sequentiallyConsistent))
+  }
+
+  @usableFromInline final var extras: Extras { lazyExtras.load() ?? lazyExtras.storeIfNil(Extras()) }
+
+  /// Only for whoever has the node to themselves, which saves a locked instruction.
+  @inlinable @inline(__always)
+  final func advanceVersion(on scheduler: Scheduler) {
+    rawVersion.store(rawVersion.load(ordering: .relaxed).next(on: scheduler), ordering: .relaxed)
+  }
+
+  // MARK: - Which property this is
+
+  override var name: String { descriptor.load()?.qualifiedName ?? super.name }
+
+  @inlinable @inline(__always)
+  final func isAtHome(in slot: UnsafeMutableRawPointer) -> Bool {
+    home.load(ordering: .relaxed) == UInt(bitPattern: slot)
+  }
+
+  /// Only for a node that is in a slot.
+  @inlinable final var slot: UnsafeMutableRawPointer {
+    UnsafeMutableRawPointer(bitPattern: home.load(ordering: .relaxed)).unsafelyUnwrapped
+  }
+
+  final var ownerAddress: UInt? {
+    descriptor.unretained?.borrow { home.load(ordering: .relaxed) &- UInt(bitPattern: $0.offset) }
+  }
+
+  /// Whether a getter has told the descriptor the property's key path.
+  @inlinable final var knowsKeyPath: Bool { descriptor.unretained?.borrow { $0.accessors.unretained != nil } ?? false }
+
+  final var keyPath: KeyPathShape? { descriptor.load()?.accessors.load()?.shape }
+
+  /// A reference to the node's object that a waiting change can keep.
+  @usableFromInline
+  final func weakHandle(to owner: AnyObject) -> WeakHandle {
+    extras.owner.load() ?? extras.owner.storeIfNil(WeakHandle(owner))
+  }
+
+  /// Whether the value of `path` is that of this property, on whichever object the path leads to.
+  final func isEnd(of path: KeyPathShape) -> Bool {
+    descriptor.unretained?.borrow { descriptor in
+      descriptor.accessors.unretained?.borrow { !$0.isOverridden && path.ends(in: $0.shape) } ?? false
+    } ?? false
+  }
+
+  /// False if `path` is known to end on another object than this node's. This may call the getters of the path's links.
+  final func mayBeOnLastObject(of path: KeyPathShape, from root: AnyObject) -> Bool {
+    guard let owner: UInt = ownerAddress else { return true }
+    return peek { path.mayEnd(on: unsafeBitCast(owner, to: ObjectIdentifier.self), from: root) }
+  }
+}

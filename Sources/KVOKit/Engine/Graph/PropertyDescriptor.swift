@@ -1,0 +1,75 @@
+/// What is the same about one property in every instance of a class. The nodes share it, which keeps them small.
+@usableFromInline
+final class PropertyDescriptor: Sendable {
+  /// What only a getter can tell, since only it is given the property's key path.
+  @usableFromInline
+  final class Accessors: @unchecked Sendable {
+    let shape: KeyPathShape
+    /// If so, reading the property does not simply give what is stored.
+    let isOverridden: Bool
+    /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
+    let reassign: ((AnyObject) -> Void)?
+
+    init(_ shape: KeyPathShape, isOverridden: Bool, reassign: ((AnyObject) -> Void)?) {
+      (self.shape, self.isOverridden, self.reassign) = (shape, isOverridden, reassign)
+    }
+  }
+
+  private final class Bucket: Sendable {
+    let first: LazyReference<PropertyDescriptor> = LazyReference()
+  }
+
+  /// A hash table that only grows, and so needs no lock.
+  private static let buckets: [Bucket] = (0..<512).map { _ in Bucket() }
+
+  let ownerType: AnyClass
+  /// Where the wrapper lies in the object. It is zero for a property that has none.
+  let offset: Int
+  @usableFromInline let valueKind: ValueKind
+  @usableFromInline let traits: Node.Traits
+  @usableFromInline let accessors: LazyReference<Accessors> = LazyReference()
+  private let next: LazyReference<PropertyDescriptor> = LazyReference()
+
+  init(of ownerType: AnyClass, offset: Int, valueType: Any.Type) {
+    (self.ownerType, self.offset, valueKind) = (ownerType, offset, ValueKind(of: valueType))
+    traits = valueType is any EditableCollection.Type ? .editable : []
+  }
+
+  /// For a computed property that is announced by hand. Its key path may have arguments, so this is not shared.
+  convenience init(computed keyPath: KeyPathShape, of ownerType: AnyClass) {
+    self.init(of: ownerType, offset: 0, valueType: Void.self)
+    accessors.initialise(to: Accessors(keyPath, isOverridden: false, reassign: nil))
+  }
+
+  /// - Parameter declaringClass: The class whose getter this is, where the object may be of a subclass.
+  @usableFromInline
+  func learn(_ keyPath: KeyPathShape, declaredIn declaringClass: AnyClass, reassign: ((AnyObject) -> Void)? = nil) {
+    let isOverridden: Bool = keyPath.isOverridden(from: declaringClass, in: ownerType)
+    _ = accessors.storeIfNil(Accessors(keyPath, isOverridden: isOverridden, reassign: reassign))
+  }
+
+  /// The descriptor of the wrapper at `slot`.
+  @usableFromInline
+  static func shared(for slot: UnsafeMutableRawPointer, in owner: AnyObject, valueType: Any.Type) -> PropertyDescriptor
+  {
+    let ownerType: AnyClass = type(of: owner)
+    let offset: Int = slot - Unmanaged.passUnretained(owner).toOpaque()
+    func make() -> PropertyDescriptor { PropertyDescriptor(of: ownerType, offset: offset, valueType: valueType) }
+
+    let hash: UInt = (UInt(bitPattern: ObjectIdentifier(ownerType)) &* 31 &+ UInt(offset)) / 8
+    let bucket: Bucket = buckets[Int(hash % UInt(buckets.count))]
+    var candidate: PropertyDescriptor = bucket.first.load() ?? bucket.first.storeIfNil(make())
+    while candidate.ownerType != ownerType || candidate.offset != offset {
+      candidate = candidate.next.load() ?? candidate.next.storeIfNil(make())
+    }
+    return candidate
+  }
+
+  var name: String {
+    ClassField.all(of: ownerType).first { $0.offset == offset }?.wrappedName
+      ?? accessors.load()?.shape.name ?? "a property"
+  }
+
+  /// As in `Account.balance`.
+  var qualifiedName: String { "\(ownerType).\(name)" }
+}

@@ -1,0 +1,151 @@
+/// Notes which nodes one run of a getter, a formula or an effect reads. This is how all dependencies are found.
+///
+/// A dependent nearly always reads what it read last time, so the recording follows along its present edges for as long
+/// as they match. Only the reads after that are collected, for ``Dependent/relink(to:in:)``.
+@usableFromInline
+final class Recording {
+  struct Read: BitwiseCopyable {
+    /// Retained until the recording is over.
+    let node: Unmanaged<Node>
+    let version: Version
+  }
+
+  /// The reads that matched no edge, each node once, in order.
+  @exclusivity(unchecked) private(set) var newReads: ReusableBuffer<Read> = ReusableBuffer()
+  @exclusivity(unchecked) private(set) var lastMatch: Edge?
+  /// The first of the edges that no read has matched.
+  @exclusivity(unchecked) private(set) var firstUnmatched: Edge?
+  @usableFromInline @exclusivity(unchecked) private(set) var traits: Node.Traits = []
+  /// Counts repeats too.
+  @exclusivity(unchecked) private(set) var readCount: Int = 0
+  /// Whether the node that was read last had been read before.
+  @exclusivity(unchecked) private(set) var endsInRepeat: Bool = false
+  /// The nodes that the getters wrote to.
+  @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
+  /// Kept only on request, since retaining each owner would slow every read.
+  @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
+  @exclusivity(unchecked) private var keepsLast: Bool = false
+  /// Differs for every run. Each recording counts within a range of its own.
+  @exclusivity(unchecked) private var stamp: UInt64 = Recording.newStampRange()
+
+  /// Whether the edges are not what they should be.
+  var hasDiverged: Bool { firstUnmatched != nil || !newReads.isEmpty }
+
+  /// The nodes that a recording with no edges to follow has read.
+  var nodes: [Node] { newReads.elements.map { $0.node.takeUnretainedValue() } }
+
+  /// Uses the recording that this thread's reads go to, if there is one.
+  @inline(__always)
+  static func withCurrent<Result>(_ body: (Recording) -> Result) -> Result? {
+    guard ReadMode.current.contains(.recording) else { return nil }
+    return Scheduler.withCurrent { $0.withGraph { $0.recording?.borrow(body) } }
+  }
+
+  @inline(__always)
+  func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
+    readCount &+= 1
+    traits.inherit(from: nodeTraits)
+    if _slowPath(keepsLast) { last = (node, owner) }
+    endsInRepeat = node.readStamp.load(ordering: .relaxed) == stamp
+    if endsInRepeat { return }
+    node.readStamp.store(stamp, ordering: .relaxed)
+
+    if newReads.isEmpty, let edge: Edge = firstUnmatched,
+      edge.source?.toOpaque() == Unmanaged.passUnretained(node).toOpaque()
+    {
+      edge.version = version
+      (lastMatch, firstUnmatched) = (edge, edge.nextInput)
+    } else {
+      newReads.append(Read(node: .passRetained(node), version: version))
+    }
+  }
+
+  func noteWrite(to node: Node) {
+    if written == nil { written = [] }
+    written?.insert(ObjectIdentifier(node))
+  }
+
+  @inline(__always)
+  fileprivate func start(following firstInput: Edge?, keepingLast: Bool) {
+    (firstUnmatched, lastMatch, keepsLast) = (firstInput, nil, keepingLast)
+    (traits, readCount, endsInRepeat) = ([], 0, false)
+    stamp &+= 1
+    if _slowPath(UInt32(truncatingIfNeeded: stamp) == 0) { stamp = Self.newStampRange() }
+  }
+
+  @inline(__always)
+  fileprivate func finish(in context: GraphContext) {
+    while !newReads.isEmpty { context.releaseLater(newReads.removeLast().node.assuming(AnyObject.self)) }
+    if _slowPath(written != nil) { written = nil }
+    if _slowPath(keepsLast) { last = nil }
+  }
+
+  private static let stampRanges: Locked<UInt64> = Locked(0)
+
+  private static func newStampRange() -> UInt64 {
+    stampRanges.withLock { count in
+      count += 1
+      return count << 32
+    }
+  }
+}
+
+extension GraphContext {
+  /// Runs `read`, and lets `use` see what it touched. The caller must release the garbage afterwards.
+  @inline(__always)
+  func record<Value, Result>(
+    following firstInput: Edge? = nil, mode: ReadMode, keepingLast: Bool = false, _ read: () -> Value,
+    then use: (Value, Recording) -> Result
+  ) -> Result {
+    if _slowPath(recordingsInUse == recordings.count) { recordings.append(.passRetained(Recording())) }
+    let own: Unmanaged<Recording> = recordings[recordingsInUse]
+    recordingsInUse &+= 1
+    return own.borrow { recording in
+      recording.start(following: firstInput, keepingLast: keepingLast)
+      let outer: Unmanaged<Recording>? = exchange(&self.recording, with: own)
+      let value: Value = ReadMode.using(mode.union(.recording), read)
+      self.recording = outer
+      defer {
+        recording.finish(in: self)
+        recordingsInUse &-= 1
+      }
+      return use(value, recording)
+    }
+  }
+}
+
+extension Scheduler {
+  /// Reads a path that has no dependent yet, and lets `use` see what it touched. Writes by its getters wait until then.
+  @inline(__always)
+  func record<Value, Result>(keepingLast: Bool = false, _ read: () -> Value, then use: (Value, Recording) -> Result)
+    -> Result
+  {
+    holdingDeliveries {
+      withGraph { context in
+        let mark: Int = context.garbageMark
+        defer { context.releaseGarbage(since: mark) }
+        return context.record(mode: .calledByEngine, keepingLast: keepingLast, read, then: use)
+      }
+    }
+  }
+}
+
+/// Reads a path for its value alone. Writes by its getters wait until then.
+@inline(__always)
+func peek<Value>(_ read: () -> Value) -> Value {
+  Scheduler.withCurrent { $0.holdingDeliveries { ReadMode.using(.calledByEngine, read) } }
+}
+
+extension Node {
+  /// Called by a getter while reads are being watched.
+  @inline(__always)
+  final func recordRead(at version: Version, traits: Traits, in owner: AnyObject) {
+    Recording.withCurrent { $0.noteRead(of: self, at: version, traits: traits, in: owner) }
+  }
+
+  /// Called by a setter that may be running inside a getter.
+  @usableFromInline
+  final func recordWrite() {
+    if ReadMode.current.contains(.calledByEngine) { Recording.withCurrent { $0.noteWrite(to: self) } }
+  }
+}

@@ -1,0 +1,214 @@
+import Synchronization
+
+/// The node, and the storage, of an `@ObservedAtomic` property.
+///
+/// Under the lock, a write stores, marks the dependents and takes its place in the order of delivery, so everything hears
+/// the writes in the order stored. It runs the handlers after letting go. No change of it is ever open.
+///
+/// Unchecked because `lock` guards the value and the brackets.
+@usableFromInline
+final class AtomicProperty<Value>: Property, @unchecked Sendable {
+  @usableFromInline let lock: Lock = Lock()
+  @usableFromInline @exclusivity(unchecked) var value: Value
+  /// The id of the scheduler whose thread is running the user's code under the lock, or zero.
+  @usableFromInline let lockHolder: Atomic<UInt> = Atomic(0)
+  @exclusivity(unchecked) private var brackets: [(site: CallSite, version: Version)] = []
+
+  /// A wrapper is made before it is in its object, so the node learns its slot at the first access.
+  @usableFromInline
+  init(_ value: Value, home: UInt = 0) {
+    self.value = value
+    super.init(.atomic, home: home, traits: [.shared, .editable])
+  }
+
+  /// The node that a slot holds, which is never empty.
+  @inlinable @inline(__always)
+  static func at(_ slot: UnsafeMutableRawPointer, in owner: AnyObject) -> AtomicProperty {
+    (Slot.node(at: slot) ?? moveIn(to: slot, in: owner)).assuming(AtomicProperty.self).takeUnretainedValue()
+  }
+
+  @usableFromInline
+  static func moveIn(to slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Unmanaged<Node> {
+    let node: Unmanaged<Node> = Slot.anyNode(at: slot).unsafelyUnwrapped
+    let property: AtomicProperty = node.assuming(AtomicProperty.self).takeUnretainedValue()
+    _ = property.home.compareExchange(expected: 0, desired: UInt(bitPattern: slot), ordering: .relaxed)
+    if property.isAtHome(in: slot) { return node }
+
+    let name: String = PropertyDescriptor.shared(for: slot, in: owner, valueType: Value.self).qualifiedName
+    Diagnostics.report(
+      .copiedWrapper, at: CallSite(#fileID, #line),
+      """
+      \(name) shares its @ObservedAtomic wrapper with another property, because one was assigned to the other. The two \
+      are now separate, but this one has the other's latest value. Copy the value, not the wrapper.
+      """)
+    return Slot.fill(slot, with: AtomicProperty(property.load(), home: UInt(bitPattern: slot)))
+  }
+
+  /// Gives the node its descriptor, which it has no use for until it is observed.
+  func describe(in owner: AnyObject) -> PropertyDescriptor {
+    descriptor.load() ?? descriptor.storeIfNil(.shared(for: slot, in: owner, valueType: Value.self))
+  }
+
+  // MARK: - Reading
+
+  @inlinable
+  func load() -> Value {
+    acquireLock()
+    defer { lock.unlock() }
+    return value
+  }
+
+  /// The version must be the one that goes with the value, or a path could miss a write.
+  @usableFromInline
+  func loadAndRecord(in owner: AnyObject) -> Value {
+    acquireLock()
+    let (value, version): (Value, Version) = (value, version)
+    lock.unlock()
+    recordRead(at: version, traits: traits, in: owner)
+    return value
+  }
+
+  /// This is what makes an observer's initial value the old value of its first change.
+  override func excludingWrites(_ body: () -> Void) {
+    acquireLock()
+    defer { lock.unlock() }
+    body()
+  }
+
+  // MARK: - Writing
+
+  @inlinable
+  func store(_ newValue: Value, in owner: AnyObject) {
+    acquireLock()
+    let old: Value = exchange(&value, with: newValue)
+    Scheduler.withCurrent { commitAndUnlock(old: old, edit: nil, of: owner, on: $0) }
+    // Its `deinit` must not run under the lock.
+    extendLifetime(old)
+  }
+
+  /// What the closure of `mutate` has done to the value.
+  @usableFromInline
+  enum Outcome {
+    case none, setting
+    case edit(Edit<Value>)
+  }
+
+  /// Runs the user's code on the value, under the lock.
+  ///
+  /// - Parameter isEdit: Promises that the outcome will not be a setting, so that the old value is rarely needed.
+  @inlinable
+  func mutate<Result, Failure>(
+    in owner: AnyObject, isEdit: Bool = false, _ body: (inout Value, inout Outcome) throws(Failure) -> Result
+  ) throws(Failure) -> Result {
+    let scheduler: Scheduler = .current
+    acquireLock()
+    lockHolder.store(scheduler.id, ordering: .relaxed)
+    let needsOld: Bool =
+      isEdit ? observerNeeds.contains(.oldBeforeEdit) : observerNeeds.contains(.old) || dependentNeeds.contains(.stores)
+    let old: Value? = needsOld ? value : nil
+    var outcome: Outcome = .none
+    defer { extendLifetime((old, outcome)) }
+    return try scheduler.holdingDeliveries { () throws(Failure) in
+      try body(&value, &outcome)
+    } then: {
+      lockHolder.store(0, ordering: .relaxed)
+      switch outcome {
+      case .none: lock.unlock()
+      case .setting: commitAndUnlock(old: old, edit: nil, of: owner, on: scheduler)
+      case .edit(let edit): commitAndUnlock(old: old, edit: edit, of: owner, on: scheduler)
+      }
+    }
+  }
+
+  @inlinable @inline(__always)
+  func commitAndUnlock(old: Value?, edit: Edit<Value>?, of owner: AnyObject, on scheduler: Scheduler) {
+    rawVersion.store(version.next(on: scheduler), ordering: .sequentiallyConsistent)
+    if scheduler.holds > 0 { recordWrite() }
+    let (needs, hasDependents): (ObserverNeeds, Bool) = (observerNeeds, !dependentNeeds.isEmpty)
+    guard !needs.isEmpty || hasDependents else { return lock.unlock() }
+
+    let reactions: DependentList =
+      hasDependents ? tellDependents(old: old, edit: edit, of: owner, on: scheduler) : .empty
+    let write = Write(old: old, new: edit == nil || needs.contains(.newAfterEdit) ? value : nil, edit: edit)
+    if scheduler.canDeliver, claim(for: scheduler) {
+      lock.unlock()
+      deliverClaimed(write, to: reactions, of: owner, on: scheduler)
+    } else {
+      scheduler.holdingDeliveries {
+        postpone(write, to: reactions, of: owner, on: scheduler)
+        lock.unlock()
+      }
+    }
+    extendLifetime(write)
+  }
+
+  @inlinable @inline(never)
+  func tellDependents(old: Value?, edit: Edit<Value>?, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
+    let needs: Dependent.Needs = dependentNeeds
+    if needs.contains(.stores) {
+      tellJournals((edit ?? KeyValueChange(old: old ?? value, new: value)).erased, of: owner, on: scheduler)
+    }
+    guard let edit, needs.contains(.edits) else { return markDependents(after: .store, on: scheduler) }
+    return markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
+  }
+
+  @usableFromInline
+  func markDependents(offering edit: Edit<Any>, result: Any?, on scheduler: Scheduler) -> DependentList {
+    markDependents(after: .store, on: scheduler) {
+      unsafeDowncast($0, to: WriteListener.self).takeAtomicEdit(of: self, edit, result: result)
+    }
+  }
+
+  @inlinable @inline(__always)
+  func acquireLock() {
+    if lockHolder.load(ordering: .relaxed) != 0 { checkNotReentered() }
+    lock.lock()
+  }
+
+  @usableFromInline
+  func checkNotReentered() {
+    // The alternative is a deadlock, which would not say why.
+    guard lockHolder.load(ordering: .relaxed) == Scheduler.current.id else { return }
+    fatalError(
+      "An @ObservedAtomic property was used inside its own withLock or edit. Use the closure's argument instead.")
+  }
+
+  // MARK: - Announcing by hand
+
+  // Writes are heard one by one whatever is announced, so a bracket notifies only if nothing was written inside it.
+
+  override var openBrackets: [CallSite] {
+    acquireLock()
+    defer { lock.unlock() }
+    return brackets.map(\.site)
+  }
+
+  override func openBracket(at site: CallSite, of owner: AnyObject, on scheduler: Scheduler, edit: () -> AnnouncedEdit?)
+  {
+    excludingWrites { brackets.append((site, version)) }
+  }
+
+  override func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?)
+    -> Bool
+  {
+    acquireLock()
+    let versionAtOpening: Version? = brackets.popLast()?.version
+    if brackets.isEmpty, versionAtOpening == version {
+      commitAndUnlock(old: value, edit: nil, of: owner, on: scheduler)
+    } else {
+      lock.unlock()
+    }
+    return versionAtOpening != nil
+  }
+}
+
+extension AtomicProperty where Value: EditableCollection {
+  @inlinable
+  func edit<Failure>(_ owner: AnyObject, plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) {
+    try mutate(in: owner, isEdit: true) { collection, outcome throws(Failure) in
+      let edit: Edit<Value> = try plan(collection)
+      collection.apply(edit)
+      outcome = .edit(edit)
+    }
+  }
+}

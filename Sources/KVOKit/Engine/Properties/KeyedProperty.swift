@@ -1,0 +1,134 @@
+/// The node of a computed property that is announced by hand.
+///
+/// Such a property has no wrapper to keep it, so it is found by object and key path in a table, and lives only while
+/// something depends on it or a change of it is open. Reading it is the only way to its value, so it has no direct
+/// observers.
+final class KeyedProperty: Property, @unchecked Sendable {
+  private final class Entry {
+    let property: Weak<KeyedProperty>
+
+    init(_ property: KeyedProperty) {
+      self.property = Weak(property)
+    }
+
+    /// An entry whose property still lives is dropped only when its object has died.
+    deinit { property.object?.ownerDidDie() }
+  }
+
+  private static let table: ObjectTable<KeyPathShape, Entry> = ObjectTable(dropping: { $0.property.object == nil })
+
+  private var selfWhileOpen: KeyedProperty?
+  /// The dependents that count as reading this property until its change closes. See `borrowDependents`.
+  private var borrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = [:]
+
+  private var change: OpenChange {
+    if extras.change == nil { extras.change = OpenChange() }
+    return openChange.unsafelyUnwrapped
+  }
+
+  // MARK: - Finding one
+
+  static func all(of owner: AnyObject) -> [KeyedProperty] {
+    table.entries(of: owner).compactMap(\.property.object)
+  }
+
+  static func existing(for keyPath: KeyPathShape, of owner: AnyObject) -> KeyedProperty? {
+    table.entry(for: keyPath, of: owner)?.property.object
+  }
+
+  static func make(for keyPath: KeyPathShape, of owner: AnyObject) -> KeyedProperty {
+    existing(for: keyPath, of: owner)
+      ?? table.update(keyPath, of: owner) { entry in
+        if let property: KeyedProperty = entry?.property.object { return property }
+        let property = KeyedProperty(keyPath, of: owner)
+        entry = Entry(property)
+        return property
+      }
+  }
+
+  private init(_ keyPath: KeyPathShape, of owner: AnyObject) {
+    super.init(
+      .keyed, home: UInt(bitPattern: ObjectIdentifier(owner)),
+      descriptor: PropertyDescriptor(computed: keyPath, of: type(of: owner)), traits: [.keyed, .editable])
+  }
+
+  private func ownerDidDie() {
+    disconnectDependents()
+    returnBorrowedDependents()
+    selfWhileOpen = nil
+  }
+
+  // MARK: - A property that does not call `accessValue`
+
+  /// A computed property that only reads other properties has no dependents of its own. But whatever reads it depends on
+  /// all that it reads, so the dependents of which that is true are given an edge to it for the one change.
+  func borrowDependents(sharedBy inputs: [Node], on scheduler: Scheduler) {
+    guard let first: Node = inputs.first else { return }
+    let wanted: Set<ObjectIdentifier> = Set(inputs.map(ObjectIdentifier.init))
+    let readers: [Dependent] = first.dependents { dependent in
+      var missing: Set<ObjectIdentifier> = wanted
+      dependent.forEachInput { missing.remove(ObjectIdentifier($1)) }
+      return missing.isEmpty
+    }
+    for reader in readers { borrow(reader, on: scheduler) }
+    // Reading the path will not touch this node, yet a binding must see that something was written.
+    if first.kind != .atomic, first.kind != .cached { first.advanceVersion(on: scheduler) }
+  }
+
+  func borrow(_ reader: Dependent, on scheduler: Scheduler) {
+    guard borrowed[ObjectIdentifier(reader)] == nil else { return }
+    borrowed[ObjectIdentifier(reader)] = (reader, reader.pin(to: self))
+    (reader as? WriteListener)?.didGainAnnouncedInput(self, on: scheduler)
+  }
+
+  private func returnBorrowedDependents() {
+    for (dependent, edge) in exchange(&borrowed, with: [:]).values { dependent.unpin(edge) }
+  }
+
+  // MARK: - Announcing
+
+  override func openBracket(at site: CallSite, of owner: AnyObject, on scheduler: Scheduler, edit: () -> AnnouncedEdit?)
+  {
+    selfWhileOpen = self
+    sendPriors(edit: { edit()?.preview }, on: scheduler, sendDirectly: { _, _ in })
+    scheduler.holdingDeliveries {
+      let (opening, joinsBatch): (OpenChange.Opening, Bool) = change.open(.announcement, of: self, on: scheduler)
+      if joinsBatch {
+        scheduler.atEndOfBatch {
+          self.change.leaveBatch()
+          self.endChange(edit: nil, on: .current)
+        }
+      }
+      warnDependents(opening, on: scheduler)
+      change.pushBracket(at: site, edit: edit(), of: self, on: scheduler)
+      // The state behind the property may change at any moment from now on.
+      markDependents(after: .silentStore, on: scheduler)
+    }
+  }
+
+  override func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?)
+    -> Bool
+  {
+    var closed: Edit<Any>??
+    scheduler.holdingDeliveries {
+      closed = change.popBracket(of: self, on: scheduler, complete: complete)
+      guard closed != nil else { return }
+      advanceVersion(on: scheduler)
+      markDependents(after: .silentStore, on: scheduler)
+    } then: {
+      if let edit: Edit<Any>? = closed { endChange(edit: edit, on: scheduler) }
+    }
+    return closed != nil
+  }
+
+  private func endChange(edit: Edit<Any>?, on scheduler: Scheduler) {
+    guard change.close(of: self) != nil else { return }
+    selfWhileOpen = nil
+    if let edit { offerToDependents(edit, on: scheduler) }
+    let reactions: DependentList = markDependents(after: .close, on: scheduler)
+    let formerlyBorrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = borrowed
+    returnBorrowedDependents()
+    publish(to: reactions, on: scheduler)
+    extendLifetime(formerlyBorrowed)
+  }
+}

@@ -1,0 +1,78 @@
+/// A mutation in place, such as `+=`, of an `@Observed` or `@ObservedManually` property whose slot is not empty.
+///
+/// It is a write whose step 3 is the user's code: `begin` takes steps 1 and 2, and `end` steps 4 and 5.
+@usableFromInline
+enum Mutation<Value> {
+  case unobserved
+  /// Nothing can abandon the node meanwhile, so it is not retained.
+  case direct(Unmanaged<StoredProperty<Value>>, old: Value?)
+  /// A change has been opened. If there is an edit, this is a proxy passing it through the setter.
+  case inChange(StoredProperty<Value>, Edit<Value>?)
+  case silent(StoredProperty<Value>)
+
+  @inlinable @inline(__always) var isUnobserved: Bool { if case .unobserved = self { true } else { false } }
+
+  /// - Parameter maySuspend: If so, other tasks may write meanwhile. Opening a change merges their writes with this one.
+  @inlinable @inline(never)
+  static func begin(after slot: UnsafeMutableRawPointer, in owner: AnyObject, maySuspend: Bool) -> Mutation {
+    Scheduler.withCurrent { scheduler in
+      if !maySuspend, let node: Unmanaged<Node> = Slot.node(at: slot) {
+        let property: Unmanaged<StoredProperty<Value>> = node.assuming(StoredProperty<Value>.self)
+        if property.borrow({ $0.kind == .observed && $0.allowsDirectRoute(on: scheduler) }) {
+          return .direct(property, old: property.borrow { $0.observerNeeds.contains(.old) ? $0.storage.pointee : nil })
+        }
+      }
+      return StoredProperty<Value>.forWriting(at: slot).map { beginIndirectly($0, in: owner, on: scheduler) }
+        ?? .unobserved
+    }
+  }
+
+  @inlinable @inline(never)
+  static func beginIndirectly(_ property: StoredProperty<Value>, in owner: AnyObject, on scheduler: Scheduler)
+    -> Mutation
+  {
+    if property.storesSilently {
+      scheduler.holdingDeliveries { property.warnOfSilentMutation(isUnderWay: true, on: scheduler) }
+      return .silent(property)
+    }
+    if property.traits.contains(.open), let edit: Edit<Value> = property.takeStagedEdit(storing: nil) {
+      return .inChange(property, edit)
+    }
+    if property.needsPriors { property.sendPriors(from: owner, on: scheduler) }
+    scheduler.holdingDeliveries { property.beginChange(.write, of: owner, on: scheduler) }
+    if property.dependentNeeds.contains(.stores), property.change.valueInJournals == nil {
+      property.change.valueInJournals = property.value
+    }
+    return .inChange(property, nil)
+  }
+
+  @inlinable @inline(never)
+  func end(_ hold: MutationHold, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
+    guard case .direct(let property, let old) = self else { return endIndirectly(hold, after: slot, in: owner) }
+    hold.end { scheduler in
+      property.borrow { $0.publishDirectly(old: old, new: $0.storage.pointee, of: owner, on: scheduler) }
+    }
+  }
+
+  @inlinable @inline(never)
+  func endIndirectly(_ hold: MutationHold, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
+    hold.end { scheduler in
+      var mutation: Mutation = self
+      // Another task may have started to observe while the mutation was suspended.
+      if case .unobserved = self, let node: Unmanaged<Node> = Slot.node(at: slot) {
+        mutation = .beginIndirectly(
+          node.assuming(StoredProperty<Value>.self).takeUnretainedValue(), in: owner, on: scheduler)
+      }
+      switch mutation {
+      case .unobserved, .direct:
+        break
+      case .silent(let property):
+        property.didStoreSilently(on: scheduler)
+        property.warnOfSilentMutation(isUnderWay: false, on: scheduler)
+      case .inChange(let property, let edit):
+        _ = property.didStore(edit, old: nil, isInChange: true, of: owner, on: scheduler)
+        property.endChange(edit: edit, of: owner, on: scheduler)
+      }
+    }
+  }
+}

@@ -1,0 +1,131 @@
+/// A change of one property that lasts longer than a store: a will/did bracket, a mutation in place, a proxy's edit, or
+/// the property's part in a batch.
+///
+/// Changes that overlap make one, which is delivered when the last of them closes. Until then the node has the trait
+/// `open`, and paths over it wait. This class owns all the state of that; ``StoredChange`` adds the values.
+///
+/// A property keeps the object for its next change. It is as thread-safe as the property itself.
+@usableFromInline
+class OpenChange {
+  @usableFromInline
+  enum Opening {
+    case write
+    /// A change that is known to be an edit, so that most observers need no old value.
+    case edit
+    /// A change that is announced by hand, and may turn out to be an edit.
+    case announcement
+    /// A change within one that is already open.
+    case nested
+  }
+
+  @usableFromInline
+  enum State {
+    case closed
+    /// The change is just the one that opened it, so if that is an edit it can be delivered as one.
+    case single
+    /// More has happened, so it will be delivered as a setting.
+    case merged
+    /// The same, and it stays open until the thread's batch ends.
+    case batched
+  }
+
+  /// A will/did bracket that is open.
+  struct Bracket {
+    let site: CallSite
+    let edit: AnnouncedEdit?
+    /// The property's version when the bracket was opened.
+    let version: Version
+  }
+
+  @usableFromInline @exclusivity(unchecked) private(set) final var state: State = .closed
+  /// How many of the overlapping changes are still open.
+  @exclusivity(unchecked) private var depth: Int = 0
+  @exclusivity(unchecked) private(set) final var brackets: [Bracket] = []
+  @usableFromInline @exclusivity(unchecked) final var stagedEdit: StagedEdit?
+
+  @usableFromInline
+  init() {}
+
+  @usableFromInline final var isInBracket: Bool { !brackets.isEmpty }
+
+  /// Opens one more of the overlapping changes, which the caller must close.
+  ///
+  /// - Returns: What observers should take it for, and whether it has just joined a batch. In that case the caller must
+  ///   also see to it that `leaveBatch` and another `close` come at the end of the batch.
+  @usableFromInline
+  final func open(_ opening: Opening, of property: Property, on scheduler: Scheduler) -> (Opening, joinsBatch: Bool) {
+    assert((state == .closed) == (depth == 0))
+    var seen: Opening = state == .closed ? opening : .nested
+    // The writes inside an announced edit are what carry it out. Anything else inside a change adds to it.
+    if state == .closed { state = .single } else if opening != .write { merge() }
+    let joinsBatch: Bool = scheduler.openBatches > 0 && state != .batched
+    if joinsBatch {
+      state = .batched
+      if seen == .edit { seen = .write }
+    }
+    depth += joinsBatch ? 2 : 1
+    property.traits.insert(.open)
+    return (seen, joinsBatch)
+  }
+
+  @usableFromInline
+  final func merge() {
+    assert(state != .closed)
+    if state == .single { state = .merged }
+  }
+
+  @usableFromInline
+  final func leaveBatch() {
+    assert(state == .batched)
+    state = .merged
+  }
+
+  /// Closes one of the overlapping changes. If it was the last, this returns the state that the change ended in.
+  @usableFromInline
+  final func close(of property: Property) -> State? {
+    assert(depth > 0)
+    depth -= 1
+    guard depth == 0 else { return nil }
+    assert(brackets.isEmpty && state != .batched)
+    property.traits.remove(.open)
+    return exchange(&state, with: .closed)
+  }
+
+  // MARK: - Brackets
+
+  /// The caller has just opened the change.
+  final func pushBracket(at site: CallSite, edit: AnnouncedEdit?, of property: Property, on scheduler: Scheduler) {
+    brackets.append(Bracket(site: site, edit: edit, version: property.version))
+    property.markDependents(after: .announcement, on: scheduler)
+  }
+
+  /// Takes off the innermost bracket, after which the caller must close the change. Nil means that there is none.
+  ///
+  /// - Returns: The edit that the whole change has turned out to be, if it is one.
+  final func popBracket(of property: Property, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?)
+    -> Edit<Any>??
+  {
+    guard let bracket: Bracket = brackets.popLast() else { return nil }
+    if property.version == bracket.version {
+      // Nothing was stored, so what has changed lies outside the property, where cached values cannot have seen it.
+      property.advanceVersion(on: scheduler)
+      property.markDependents(after: .silentStore, on: scheduler)
+    }
+    return .some(state == .single && depth == 1 ? bracket.edit.flatMap(complete) : nil)
+  }
+}
+
+/// A collection edit as the opening of a bracket describes it.
+package struct AnnouncedEdit {
+  /// What is known before the edit.
+  let preview: Edit<Any>
+  /// The whole edit, given the collection after it; nil if the collection is not as described.
+  let complete: (Any) -> Edit<Any>?
+}
+
+extension Property {
+  /// Nil if the property has never had one.
+  @inlinable final var openChange: OpenChange? {
+    lazyExtras.unretained?.borrow { $0.change.map { unsafeDowncast($0, to: OpenChange.self) } }
+  }
+}

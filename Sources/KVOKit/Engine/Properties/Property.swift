@@ -1,0 +1,149 @@
+import Synchronization
+
+/// A node that is written to, and its direct observers: those of this very property, to which the setter hands the values.
+///
+/// There are three kinds: ``StoredProperty``, ``AtomicProperty`` and ``KeyedProperty``.
+///
+/// The observers are a linked list that is changed under `withLock`. Whoever has claimed the delivery goes through it
+/// with no lock and no retain. That is safe because an observer that is taken out keeps its link to the next, and is not
+/// released until the claimant is done.
+@usableFromInline
+class Property: Node, @unchecked Sendable {
+  /// What the direct observers need between them, so that a write does no work that none of them asked for.
+  @usableFromInline
+  struct ObserverNeeds: OptionSet {
+    @usableFromInline let rawValue: UInt8
+
+    @inlinable
+    init(rawValue: UInt8) {
+      self.rawValue = rawValue
+    }
+
+    /// Every observer has this.
+    @inlinable static var delivery: ObserverNeeds { ObserverNeeds(rawValue: 1) }
+    @inlinable static var prior: ObserverNeeds { ObserverNeeds(rawValue: 2) }
+    /// The old value of a setting.
+    @inlinable static var old: ObserverNeeds { ObserverNeeds(rawValue: 4) }
+    /// The whole collection before an edit.
+    @inlinable static var oldBeforeEdit: ObserverNeeds { ObserverNeeds(rawValue: 8) }
+    /// The whole collection after an edit.
+    @inlinable static var newAfterEdit: ObserverNeeds { ObserverNeeds(rawValue: 16) }
+    /// An observer has left, so the rest may need less than this says.
+    @inlinable static var recount: ObserverNeeds { ObserverNeeds(rawValue: 32) }
+
+    fileprivate init(of interest: Interest) {
+      self = interest.contains(.old) ? [.delivery, .old] : .delivery
+      if interest.contains(.prior) { formUnion(.prior) }
+      if interest.contains(.wholeValues) {
+        formUnion(interest.contains(.old) ? [.oldBeforeEdit, .newAfterEdit] : .newAfterEdit)
+      }
+    }
+  }
+
+  @usableFromInline let rawObserverNeeds: Atomic<UInt8> = Atomic(0)
+  @usableFromInline let firstObserver: Atomic<Unmanaged<ListedObserver>?> = Atomic(nil)
+
+  deinit {
+    // Retaining the node for each write would cost as much as the rest of the write.
+    guard claimant == 0 else {
+      fatalError(
+        "The wrapper of \(name) was replaced by one of its observers. Assign to the property, not its storage.")
+    }
+    var former: [ListedObserver] = []
+    withLock {
+      forEachObserver { observer in
+        observer.isListed = false
+        former.append(observer)
+      }
+    }
+    for observer in former { observer.propertyDidDie() }
+  }
+
+  /// Empty if nobody observes directly.
+  @inlinable final var observerNeeds: ObserverNeeds {
+    let needs = ObserverNeeds(rawValue: rawObserverNeeds.load(ordering: .relaxed))
+    return _slowPath(needs.contains(.recount)) ? recountObserverNeeds() : needs
+  }
+
+  /// Only under `withLock`, or for whoever has claimed the delivery. It may visit observers that have ended.
+  @inlinable @inline(__always)
+  final func forEachObserver(_ body: (ListedObserver) -> Void) {
+    var next: Unmanaged<ListedObserver>? = firstObserver.load(ordering: .acquiring)
+    while let observer: Unmanaged<ListedObserver> = next {
+      observer.borrow(body)
+      next = observer.borrow { $0.next.load(ordering: .acquiring) }
+    }
+  }
+
+  /// The id of the observer that was added last.
+  @usableFromInline final var newestObserverID: Subscription.ID? {
+    withLock { firstObserver.load(ordering: .relaxed)?.borrow { $0.previous?.borrow { $0.id } } }
+  }
+
+  // MARK: - Adding and removing observers
+
+  final func add(_ observer: ListedObserver) {
+    let reference: Unmanaged<ListedObserver> = .passRetained(observer)
+    withLock {
+      if let first: Unmanaged<ListedObserver> = firstObserver.load(ordering: .relaxed) {
+        observer.previous = first.borrow { exchange(&$0.previous, with: reference) }
+        observer.previous?.borrow { $0.next.store(reference, ordering: .releasing) }
+      } else {
+        observer.previous = reference
+        firstObserver.store(reference, ordering: .releasing)
+      }
+      let needs: UInt8 = rawObserverNeeds.load(ordering: .relaxed) | ObserverNeeds(of: observer.interest).rawValue
+      rawObserverNeeds.store(needs, ordering: .relaxed)
+    }
+  }
+
+  /// The caller must hold the lock, and takes over the list's reference to the observer.
+  final func unlink(_ observer: ListedObserver) {
+    let next: Unmanaged<ListedObserver>? = observer.next.load(ordering: .relaxed)
+    if firstObserver.load(ordering: .relaxed)?.toOpaque() == Unmanaged.passUnretained(observer).toOpaque() {
+      firstObserver.store(next, ordering: .releasing)
+    } else {
+      observer.previous?.borrow { $0.next.store(next, ordering: .releasing) }
+    }
+    let first: Unmanaged<ListedObserver>? = firstObserver.load(ordering: .relaxed)
+    (next ?? first)?.borrow { $0.previous = observer.previous }
+    let needs: UInt8 = rawObserverNeeds.load(ordering: .relaxed) | ObserverNeeds.recount.rawValue
+    rawObserverNeeds.store(first == nil ? 0 : needs, ordering: .relaxed)
+  }
+
+  @usableFromInline
+  final func recountObserverNeeds() -> ObserverNeeds {
+    withLock {
+      let atMost: ObserverNeeds = ObserverNeeds(rawValue: rawObserverNeeds.load(ordering: .relaxed)).subtracting(
+        .recount)
+      var needs: ObserverNeeds = []
+      var next: Unmanaged<ListedObserver>? = firstObserver.load(ordering: .relaxed)
+      while needs != atMost, let observer: Unmanaged<ListedObserver> = next {
+        needs.formUnion(observer.borrow { ObserverNeeds(of: $0.interest) })
+        next = observer.borrow { $0.next.load(ordering: .relaxed) }
+      }
+      rawObserverNeeds.store(needs.rawValue, ordering: .relaxed)
+      return needs
+    }
+  }
+
+  // MARK: - What each kind of property does in its own way
+
+  /// Runs `body` while no other thread can write. Only an atomic property has to do anything for that.
+  func excludingWrites(_ body: () -> Void) {
+    body()
+  }
+
+  /// Where each will/did bracket that is still open was opened.
+  var openBrackets: [CallSite] { openChange?.brackets.map(\.site) ?? [] }
+
+  /// - Parameter edit: Describes the coming edit, if the change is one. It is called again after the prior handlers.
+  func openBracket(at site: CallSite, of owner: AnyObject, on scheduler: Scheduler, edit: () -> AnnouncedEdit?) {}
+
+  /// Returns false if no bracket is open.
+  ///
+  /// - Parameter complete: Gives the edit that has been made, or nil if it is not the one announced.
+  func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?) -> Bool {
+    false
+  }
+}

@@ -1,0 +1,56 @@
+/// The values of an open change of a ``StoredProperty``.
+@usableFromInline
+final class StoredChange<Value>: OpenChange {
+  /// The direct observers that joined the change at the same point, and the value at that point.
+  @usableFromInline typealias Cohort = (audience: Range<Subscription.ID>, old: Value?)
+
+  @usableFromInline @exclusivity(unchecked) var cohorts: ContiguousArray<Cohort> = []
+  /// The last value that journals know of, while the value may be changing without their being told.
+  @usableFromInline @exclusivity(unchecked) var valueInJournals: Value?
+
+  @inlinable
+  override init() {
+    super.init()
+  }
+
+  @inlinable var firstIDWithoutCohort: Subscription.ID { cohorts.last?.audience.upperBound ?? 0 }
+
+  @inlinable
+  func takeOldValue(of property: StoredProperty<Value>, _ opening: Opening) {
+    let needsOld: Bool = property.observerNeeds.contains(opening == .edit ? .oldBeforeEdit : .old)
+    let (start, end): (Subscription.ID, Subscription.ID) = (firstIDWithoutCohort, Subscription.idsSoFar.upperBound)
+    if !cohorts.isEmpty {
+      // What began as an edit had not needed its old value until now.
+      if needsOld, cohorts[0].old == nil { cohorts[0].old = property.value }
+      guard end > start, let newest: Subscription.ID = property.newestObserverID, newest >= start else { return }
+    }
+    cohorts.append((start..<end, needsOld ? property.value : nil))
+  }
+
+  /// Delivers the change, which has just closed.
+  @inlinable
+  func publish(_ edit: Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?, on scheduler: Scheduler)
+  {
+    // Releasing a value may run the user's code, so these go last.
+    let unneeded: (Value?, ContiguousArray<Cohort>) = (
+      valueInJournals.take(), owner == nil ? exchange(&cohorts, with: []) : []
+    )
+    defer { extendLifetime(unneeded) }
+    let reactions: DependentList = property.markDependents(after: .close, on: scheduler)
+    guard let owner, !cohorts.isEmpty else { return property.publish(to: reactions, on: scheduler) }
+
+    let needsNew: Bool = edit == nil || cohorts.count > 1 || property.observerNeeds.contains(.newAfterEdit)
+    let new: Value? = needsNew ? property.value : nil
+    if cohorts.count == 1, let (audience, old) = cohorts.popLast() {
+      return property.publish(
+        Write(audience: audience, old: old, new: new, edit: edit), to: reactions, of: owner, on: scheduler)
+    }
+    // All are queued before any handler runs, so that what a handler writes comes after each of them.
+    scheduler.holdingDeliveries {
+      for (position, (audience, old)) in exchange(&cohorts, with: []).enumerated() {
+        let write = Write(audience: audience, old: old, new: new, edit: position == 0 ? edit : nil)
+        property.postpone(write, to: position == 0 ? reactions : .empty, of: owner, on: scheduler)
+      }
+    }
+  }
+}

@@ -1,0 +1,133 @@
+import Synchronization
+
+// A write is five steps:
+//
+// 1. Send the prior notifications.
+// 2. Take the old values that observers need. A path's observer reads its path here.
+// 3. Store.
+// 4. Advance the version, tell any journal, and mark the dependents. No user code runs here.
+// 5. Deliver (`Property+Delivery.swift`), or leave the change in the backlog if it has to wait.
+//
+// In an open change, such as a batch, steps 1 to 4 happen for each store, and step 5 once, when the change closes.
+//
+// Most writes have only direct observers, and after one test they skip steps 1 and 2, and all of step 4 but the version.
+// That is the direct route, which is inlined into the user's module all the way to the handler.
+
+extension StoredProperty {
+  @inlinable @inline(__always)
+  final func allowsDirectRoute(on scheduler: Scheduler) -> Bool {
+    let telling: ObserverNeeds = [.delivery, .prior, .recount]
+    return rawObserverNeeds.load(ordering: .relaxed) & telling.rawValue == ObserverNeeds.delivery.rawValue
+      && rawDependentNeeds.load(ordering: .relaxed) == 0 && !traits.contains(.open)
+      && scheduler.openBatches == 0 && scheduler.holds == 0
+  }
+
+  /// The setter of an `@Observed` property whose slot is not empty. It is out of line so that the other branch stays small.
+  @inlinable @inline(never)
+  static func store(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
+    let isStored: Bool = Slot.anyNode(at: slot).unsafelyUnwrapped.assuming(StoredProperty.self).borrow { property in
+      Scheduler.withCurrent { scheduler in
+        guard property.isAtHome(in: slot), property.allowsDirectRoute(on: scheduler) else { return false }
+        let old: Value = exchange(&storage(after: slot).pointee, with: newValue)
+        property.publishDirectly(old: old, new: newValue, of: owner, on: scheduler)
+        return true
+      }
+    }
+    if !isStored { storeIndirectly(newValue, after: slot, in: owner) }
+  }
+
+  @inlinable @inline(__always)
+  final func publishDirectly(old: Value?, new: Value, of owner: AnyObject, on scheduler: Scheduler) {
+    advanceVersion(on: scheduler)
+    publish(Write(old: old, new: new), to: .empty, of: owner, on: scheduler)
+  }
+
+  /// The setter of an `@Observed` or `@ObservedManually` property, for any write.
+  @inlinable @inline(never)
+  static func storeIndirectly(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
+    guard let property: StoredProperty = forWriting(at: slot) else {
+      storage(after: slot).pointee = newValue
+      return
+    }
+    Scheduler.withCurrent { property.write(newValue, in: owner, on: $0) }
+  }
+
+  /// The node that a write has to go through. If nobody needs it any more, this empties the slot and returns nil.
+  @inlinable
+  static func forWriting(at slot: UnsafeMutableRawPointer) -> StoredProperty? {
+    if let property: Unmanaged<StoredProperty> = Slot.node(at: slot)?.assuming(StoredProperty.self),
+      property.borrow({ $0.isInUse })
+    {
+      return property.takeUnretainedValue()
+    }
+    Slot.empty(slot)
+    return nil
+  }
+
+  /// Inside a handler or a getter, code further down the stack may be using the node, or be about to attach to it.
+  @inlinable final var isInUse: Bool {
+    !dependentNeeds.isEmpty || !observerNeeds.isEmpty || traits.contains(.open) || !isIdle
+      || !Scheduler.withCurrent { $0.isAtTopLevel }
+  }
+
+  /// Whether a store is one that nobody hears of.
+  @inlinable final var storesSilently: Bool { kind == .manual && openChange?.isInBracket != true }
+
+  @inlinable
+  final func write(_ newValue: Value, in owner: AnyObject, on scheduler: Scheduler) {
+    if storesSilently {
+      let old: Value = replaceValue(with: newValue)
+      didStoreSilently(on: scheduler)
+      return extendLifetime(old)
+    }
+    let edit: Edit<Value>? =
+      traits.contains(.open) ? withUnsafePointer(to: newValue) { takeStagedEdit(storing: $0) } : nil
+    if edit == nil, needsPriors { sendPriors(from: owner, on: scheduler) }
+    let isInChange: Bool = traits.contains(.open) || scheduler.openBatches > 0
+
+    var old: Value?
+    var reactions: DependentList = .empty
+    scheduler.holdingDeliveries {
+      if !isInChange {
+        if dependentNeeds.contains(.warning) { warnDependents(.write, on: scheduler) }
+      } else if edit == nil {
+        beginChange(.write, of: owner, on: scheduler)
+      }
+      old = replaceValue(with: newValue)
+      reactions = didStore(edit, old: old, isInChange: isInChange, of: owner, on: scheduler)
+    } then: {
+      if isInChange { return endChange(edit: edit, of: owner, on: scheduler) }
+      if observerNeeds.isEmpty { return publish(to: reactions, on: scheduler) }
+      publish(Write(old: old, new: value), to: reactions, of: owner, on: scheduler)
+    }
+    // Its `deinit` may use the property.
+    extendLifetime(old)
+  }
+
+  /// Step 4. It returns the reactions to run, unless the store is part of an open change.
+  @inlinable @inline(__always)
+  final func didStore(_ edit: Edit<Value>?, old: Value?, isInChange: Bool, of owner: AnyObject, on scheduler: Scheduler)
+    -> DependentList
+  {
+    advanceVersion(on: scheduler)
+    if ReadMode.isWatched { recordWrite() }
+    if dependentNeeds.contains(.stores), kind != .manual { journal(edit, old: old, of: owner, on: scheduler) }
+    return markDependents(after: isInChange ? .storeInOpenChange : .store, on: scheduler)
+  }
+
+  @usableFromInline
+  final func didStoreSilently(on scheduler: Scheduler) {
+    advanceVersion(on: scheduler)
+    recordWrite()
+    markDependents(after: .silentStore, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  final func journal(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
+    guard dependentNeeds.contains(.stores) else { return }
+    // While a mutation in place is under way, the value in the storage is not one that journals have been told of.
+    let known: Value? = traits.contains(.open) ? change.valueInJournals.take() : nil
+    if known != nil, edit == nil { change.valueInJournals = value }
+    tellJournals((edit ?? KeyValueChange(old: known ?? old ?? value, new: value)).erased, of: owner, on: scheduler)
+  }
+}

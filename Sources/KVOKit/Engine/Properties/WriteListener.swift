@@ -1,0 +1,101 @@
+/// What a write tells the reactions that depend on its property. A reaction's ``Dependent/Needs`` say which calls it gets.
+///
+/// The calls come in the order below, which is that of the steps in `StoredProperty+Writing.swift`. An atomic property
+/// can give no notice before its store, so it makes neither of the first two.
+class WriteListener: Dependent, @unchecked Sendable {
+  /// For `.prior`. `edit` is the prior notification of an edit, if the change is one.
+  func sendPrior(for input: Node, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {}
+
+  /// For `.warning`. The input still has its old value.
+  func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {}
+
+  /// For `.warning`. An input is about to be mutated in place without notice, or that mutation has ended.
+  func inputIsMutatedSilently(_ isUnderWay: Bool, on scheduler: Scheduler) {}
+
+  /// For `.stores`. It comes straight after the store, in a batch too, and under the lock of an atomic property. So it
+  /// must run no user code, and read no atomic property. It can leave such work to `Scheduler.followUp`.
+  func inputDidStore(_ store: Store, on scheduler: Scheduler) {}
+
+  /// For `.edits`. A change of the input has closed, and was nothing but this edit. It must run no user code.
+  func inputDidEdit(_ input: Node, _ edit: Edit<Any>, on scheduler: Scheduler) {}
+
+  /// The same for an atomic input, under the graph lock. A reaction that takes the edit is not marked.
+  ///
+  /// - Parameter result: The whole collection after the edit, if any dependent needs `.oldValues`.
+  func takeAtomicEdit(of input: Node, _ edit: Edit<Any>, result: Any?) -> Bool { false }
+
+  /// A computed property that the reaction seems to read is being announced, and is an input until that is over.
+  func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {}
+
+  /// For `.marks`. The write is being delivered, so the reaction should now bring itself up to date.
+  ///
+  /// - Parameter isDropped: Whether the write is part of a feedback loop, so that no handler may hear of it.
+  func schedule(isDropped: Bool, on scheduler: Scheduler) {}
+}
+
+/// One store, as a journal hears it.
+struct Store {
+  let property: Property
+  let owner: AnyObject
+  /// A setting with both values, or a proxy's edit.
+  let change: Edit<Any>
+}
+
+extension Node {
+  @inline(__always)
+  final func forEachListener(needing need: Dependent.Needs, on scheduler: Scheduler, _ body: (WriteListener) -> Void) {
+    forEachDependent(needing: need, on: scheduler) { body(unsafeDowncast($0, to: WriteListener.self)) }
+  }
+}
+
+extension Property {
+  @usableFromInline
+  final func warnDependents(_ opening: OpenChange.Opening, on scheduler: Scheduler) {
+    assert(scheduler.holds > 0, "Getters run here, and what they write must wait until after the store")
+    forEachListener(needing: .warning, on: scheduler) { $0.inputWillChange(self, opening, on: scheduler) }
+  }
+
+  @usableFromInline
+  final func warnOfSilentMutation(isUnderWay: Bool, on scheduler: Scheduler) {
+    guard dependentNeeds.contains(.oldValues) else { return }
+    forEachListener(needing: .warning, on: scheduler) { $0.inputIsMutatedSilently(isUnderWay, on: scheduler) }
+  }
+
+  @usableFromInline
+  final func tellJournals(_ change: Edit<Any>, of owner: AnyObject, on scheduler: Scheduler) {
+    let store = Store(property: self, owner: owner, change: change)
+    forEachListener(needing: .stores, on: scheduler) { $0.inputDidStore(store, on: scheduler) }
+  }
+
+  @usableFromInline
+  final func offerToDependents(_ edit: Edit<Any>, on scheduler: Scheduler) {
+    forEachListener(needing: .edits, on: scheduler) { $0.inputDidEdit(self, edit, on: scheduler) }
+  }
+
+  /// Sends the prior notifications for a change that is about to be made, unless the change will have to wait.
+  ///
+  /// - Parameters:
+  ///   - edit: The coming edit, if the change is one.
+  ///   - sendDirectly: Notifies one direct observer, given the prior notification of that edit.
+  final func sendPriors(
+    edit: () -> Edit<Any>?, on scheduler: Scheduler, sendDirectly: (ListedObserver, KeyValueChange<Any>?) -> Void
+  ) {
+    guard needsPriors, scheduler.canSendPrior, claim(for: scheduler) else { return }
+    runClaimed(on: scheduler) {
+      let prior: KeyValueChange<Any>? = traits.contains(.open) || scheduler.openBatches > 0 ? nil : edit()?.asPrior
+      var recipients: [(order: Subscription.ID, recipient: AnyObject)] = []
+      forEachObserver { if $0.interest.contains(.prior) { recipients.append(($0.id, $0)) } }
+      forEachDependent(needing: .prior, on: scheduler) { recipients.append(($0.order, $0)) }
+      for (_, recipient) in recipients.sorted(by: { $0.order < $1.order }) {
+        if let listener = recipient as? WriteListener {
+          listener.sendPrior(for: self, edit: prior, on: scheduler)
+        } else {
+          sendDirectly(unsafeDowncast(recipient, to: ListedObserver.self), prior)
+        }
+      }
+    }
+  }
+
+  @inlinable
+  final var needsPriors: Bool { observerNeeds.contains(.prior) || dependentNeeds.contains(.prior) }
+}

@@ -1,0 +1,78 @@
+/// Who depends on one property, as of one moment.
+struct PropertySnapshot {
+  struct Observer {
+    enum Route: Hashable {
+      /// The setter hands it the values.
+      case direct
+      /// It reads the property again after a write.
+      case derived
+      /// It depends on this cached value, which depends on the property.
+      case through(ObjectIdentifier)
+    }
+
+    let subscription: Subscription
+    let route: Route
+  }
+
+  /// Nil for a computed property that is announced by hand.
+  let name: String?
+  private(set) var keyPath: KeyPathShape?
+  /// Nil if the property has no node.
+  private(set) var id: ObjectIdentifier?
+  private(set) var isCached: Bool = false
+  /// Whether a write has more to do than store.
+  private(set) var isOnObservedPath: Bool = false
+  private(set) var hasListener: Bool = false
+  private(set) var openBrackets: [CallSite] = []
+  /// In the order of their registration.
+  private(set) var observers: [Observer] = []
+  /// The cached values that read this property, observed or not.
+  private(set) var cachedReaders: [ObjectIdentifier] = []
+
+  /// The wrapped properties of an object, the base class's first, and then those that are announced by hand.
+  static func all(of object: AnyObject) -> [PropertySnapshot] {
+    defer { extendLifetime(object) }
+    let wrapped: [PropertySnapshot] = ClassField.all(of: type(of: object)).compactMap { field in
+      guard field.type is any SlotHolder.Type else { return nil }
+      let node: Node? = Slot.node(at: Unmanaged.passUnretained(object).toOpaque() + field.offset)?.takeUnretainedValue()
+      var snapshot = PropertySnapshot(name: field.wrappedName, node: node)
+      snapshot.isCached = (field.type as? any SlotHolder.Type)?.isDerived == true
+      return snapshot
+    }
+    return wrapped + KeyedProperty.all(of: object).map { PropertySnapshot(name: nil, node: $0) }
+  }
+
+  private init(name: String?, node: Node?) {
+    self.name = name
+    guard let node else { return }
+    let property = node as? Property
+    let dependents: [Dependent] = node.dependents()
+    let caches: [Dependent] = dependents.filter { $0.kind == .cached }
+    (keyPath, id) = (node.keyPath, ObjectIdentifier(node))
+    hasListener = node.lazyExtras.load()?.listener.load() != nil
+    openBrackets = property?.openBrackets ?? []
+    cachedReaders = caches.map(ObjectIdentifier.init)
+
+    property?.withLock { property?.forEachObserver { observers.append(Observer(subscription: $0, route: .direct)) } }
+    // An atomic property keeps its node for good, and skips delivery while nothing depends on that.
+    isOnObservedPath = node.kind != .atomic || !observers.isEmpty || !dependents.isEmpty
+    add(dependents, by: .derived)
+    var visited: Set<ObjectIdentifier> = Set(cachedReaders)
+    for cache in caches {
+      var unvisited: [Dependent] = [cache]
+      while let beyond: [Dependent] = unvisited.popLast()?.dependents() {
+        add(beyond, by: .through(ObjectIdentifier(cache)))
+        unvisited += beyond.filter { $0.kind == .cached && visited.insert(ObjectIdentifier($0)).inserted }
+      }
+    }
+    var seen: Set<Subscription.ID> = []
+    observers = observers.filter { $0.subscription.isActive && seen.insert($0.subscription.id).inserted }
+      .sorted { $0.subscription.id < $1.subscription.id }
+  }
+
+  private mutating func add(_ dependents: [Dependent], by route: Observer.Route) {
+    for case let reaction as Reaction in dependents where reaction.isObservation {
+      observers.append(Observer(subscription: reaction.subscription, route: route))
+    }
+  }
+}

@@ -1,0 +1,92 @@
+import Synchronization
+
+/// The node of a `@Computed` property: a ``CachedNode`` with its value.
+@usableFromInline
+class CachedValue<Value>: CachedNode, @unchecked Sendable {
+  /// Nil until the formula has first returned. Only whoever is running the node changes it.
+  @usableFromInline @exclusivity(unchecked) final var value: Value?
+  /// The value from before an open change, if the formula has run during that change. Should the result return to it,
+  /// observers hear nothing, just as if nobody had read it in between.
+  @usableFromInline @exclusivity(unchecked) final var valueBeforeChange: (value: Value, version: Version)?
+
+  /// Gives what the formula would give now.
+  @inlinable @inline(__always)
+  final func read(in owner: AnyObject) -> (value: Value, version: Version) {
+    guard _fastPath(state == .clean) else { return refreshAndRead(in: owner) }
+    if ReadMode.isWatched { recordCleanRead(in: owner) }
+    return (value.unsafelyUnwrapped, rawVersion.load(ordering: .relaxed))
+  }
+
+  @inlinable @inline(never)
+  final func refreshAndRead(in owner: AnyObject) -> (value: Value, version: Version) {
+    var (result, resultVersion): (Value?, Version) = (nil, .initial)
+    let isInCycle: Bool = refresh(in: owner) { (result, resultVersion) = (value, version) }
+    if _slowPath(isInCycle) { reportCycle(hasValue: result != nil) }
+    return (result.unsafelyUnwrapped, resultVersion)
+  }
+
+  /// Stores a result of the formula, unless it is no change.
+  @inlinable @inline(__always)
+  final func replaceValue(with newValue: Value, from recording: Recording, areSame: (Value, Value) -> Bool)
+    -> Comparison
+  {
+    if _slowPath(recording.traits.contains(.open) || valueBeforeChange != nil) {
+      return replaceValueNearChange(with: newValue, isOpen: recording.traits.contains(.open), areSame: areSame)
+    }
+    if let value, areSame(value, newValue) { return .same }
+    // The former value is released after the store, since its `deinit` may read the property.
+    extendLifetime(exchange(&value, with: newValue))
+    return .different
+  }
+
+  @inlinable @inline(never)
+  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: (Value, Value) -> Bool) -> Comparison {
+    let former: (value: Value?, beforeChange: (value: Value, version: Version)?) = (value, valueBeforeChange)
+    defer { extendLifetime(former) }
+    let hasRunBefore: Bool = exchange(&hasRunInOpenChange, with: isOpen)
+    let before: (value: Value, version: Version)? = hasRunBefore ? former.beforeChange : value.map { ($0, version) }
+    valueBeforeChange = isOpen ? before : nil
+    if let value, areSame(value, newValue) { return .same }
+    if hasRunBefore, let before, areSame(before.value, newValue) {
+      value = before.value
+      return .sameAs(before.version)
+    }
+    value = newValue
+    return .different
+  }
+}
+
+extension CachedNode {
+  @usableFromInline
+  final func recordCleanRead(in owner: AnyObject) {
+    recordRead(at: version, traits: traits, in: owner)
+  }
+
+  /// Brings the value up to date, and counts that as a read. Returns true if it could not, because of a cycle.
+  ///
+  /// - Parameter takeValue: Runs under the graph lock, and must only copy the value.
+  @usableFromInline
+  final func refresh(in owner: AnyObject, takeValue: () -> Void) -> Bool {
+    let (version, traits, isInCycle): (Version, Traits, Bool) = Scheduler.withCurrent { scheduler in
+      Refresh.value(of: self, in: owner, on: scheduler) { isInCycle in
+        takeValue()
+        return (self.version, self.traits.union(.cached), isInCycle)
+      }
+    }
+    recordRead(at: version, traits: traits, in: owner)
+    return isInCycle
+  }
+
+  @usableFromInline
+  final func reportCycle(hasValue: Bool) {
+    let running: [Dependent] = Scheduler.withCurrent { scheduler in
+      scheduler.withGraph { $0.frames.elements.map { $0.dependent.takeUnretainedValue() } }
+    }
+    // If this node is not among them, the rest of the cycle is on another thread.
+    let cycle: [Dependent] = [self] + running.suffix(from: running.firstIndex { $0 === self }.map { $0 + 1 } ?? 0)
+    let names: [String] = cycle.filter { $0.kind == .cached }.prefix(20).map(\.name) + (cycle.count > 20 ? ["…"] : [])
+    let message: String = "\(name) depends on itself: \((names + [name]).joined(separator: " → "))."
+    guard hasValue else { fatalError("\(site): \(message) It has no earlier value to give. Break the cycle.") }
+    Diagnostics.report(.dependencyCycle, at: site, "\(message) The inner read gave its last value. Break the cycle.")
+  }
+}

@@ -1,0 +1,48 @@
+/// What is known about the last step of a path, which decides whose edits are the path's own.
+@usableFromInline
+enum PathEnding {
+  case keyPath(KeyPathShape)
+  /// For a path that is followed step by step: gives the property that the latest read ended in, if there is one.
+  case foundByReading(() -> KeyPathShape?)
+
+  var isFixed: Bool { if case .keyPath = self { true } else { false } }
+  var isSingleStep: Bool { if case .keyPath(let shape) = self { shape.isSingleStep } else { false } }
+
+  /// Whether the value of the path is the value of `node`, rather than something computed from it.
+  func isEnd(_ node: Node, from root: AnyObject) -> Bool {
+    switch self {
+    case .keyPath(let shape): node.isEnd(of: shape) && node.mayBeOnLastObject(of: shape, from: root)
+    case .foundByReading(let lastStep): lastStep().map(node.isEnd) ?? false
+    }
+  }
+
+  /// The node among those that a read of the path has touched whose value is the path's value, if there is one.
+  ///
+  /// - Parameter dependent: The one whose edges the recording has followed, if any.
+  func terminal(in recording: Recording, of dependent: Dependent? = nil, from root: AnyObject) -> Node? {
+    // A getter calls `accessValue` first, and may go on to read the same property of other objects.
+    if recording.traits.contains(.keyed) {
+      let keyed: [Node] = recording.nodes(of: dependent) { $1.kind == .keyed }
+      if let node: Node = keyed.first(where: { isEnd($0, from: root) }) { return node }
+    }
+    // A property that was read twice also steered the path, so its edits are not simply the path's edits.
+    guard !recording.endsInRepeat else { return nil }
+    let last: Node? =
+      recording.newReads.elements.last?.node.takeUnretainedValue()
+      ?? recording.nodes(of: dependent) { edge, _ in edge == recording.lastMatch }.first
+    return last.flatMap { isEnd($0, from: root) ? $0 : nil }
+  }
+}
+
+extension Recording {
+  /// The nodes that have been read and pass a test, in order.
+  fileprivate func nodes(of dependent: Dependent?, where isIncluded: (Edge?, Node) -> Bool) -> [Node] {
+    var isMatched: Bool = lastMatch != nil
+    let matched: [Node] =
+      dependent?.inputs { edge, node in
+        defer { if edge == lastMatch { isMatched = false } }
+        return isMatched && isIncluded(edge, node)
+      } ?? []
+    return matched + newReads.elements.map { $0.node.takeUnretainedValue() }.filter { isIncluded(nil, $0) }
+  }
+}

@@ -1,0 +1,219 @@
+/// An observer of any path that is more than one stored property: nested, computed, subscripted or a string.
+///
+/// It keeps no value between changes. Before an input is stored it reads the old value, and afterwards the new one.
+/// Atomic properties and cached values give no such warning, so over those it remembers its last value instead.
+///
+/// If the path ends in a collection, that property is its *terminal*, and the terminal's edits are passed on as they are.
+///
+/// Unchecked because other threads reach its state only through `react` and `takeAtomicEdit`. All else is caused by
+/// properties that are as thread-safe as plain ones, which makes it the user's part to keep their writes apart.
+final class PathObserver: Reaction, @unchecked Sendable {
+  /// What the change that the observer has been warned of will be heard as.
+  private enum Expectation {
+    case nothing
+    /// Only the terminal is changing, and that may turn out to be an edit.
+    case edit
+    case setting
+  }
+
+  private struct QueuedEdit {
+    let edit: Edit<Any>
+    /// The whole collection after the edit, if the observer has to remember it.
+    let result: Any?
+  }
+
+  /// An initial value is read again until no other thread writes in the middle of it. Those writers are soon slowed down.
+  private static var maximumInitialReads: Int { 1_000 }
+
+  private let root: WeakHandle
+  @exclusivity(unchecked) private var values: Callback<PathStep>
+  @exclusivity(unchecked) private var ending: PathEnding?
+  @exclusivity(unchecked) private var terminal: ObjectIdentifier?
+  /// Whether reading the same inputs again is sure to find the same terminal.
+  @exclusivity(unchecked) private var isTerminalSettled: Bool = false
+  @exclusivity(unchecked) private var expectation: Expectation = .nothing
+  @exclusivity(unchecked) private var hasOldValue: Bool = false
+  /// Edits that are still to be sent. They all came before any change that has marked the observer. Over an atomic
+  /// property, the graph lock guards them.
+  @exclusivity(unchecked) private var edits: [QueuedEdit] = []
+
+  init(_ request: Request, root: AnyObject, ending: PathEnding?, values: consuming Callback<PathStep>) {
+    var needs: Needs = [.marks, .warning]
+    if request.interest.contains(.prior) { needs.insert(.prior) }
+    if request.interest.contains(.old) { needs.insert(.oldValues) }
+    if ending != nil, !request.interest.contains(.wholeValues) { needs.insert(.edits) }
+    let handle = WeakHandle(root)
+    (self.root, self.ending) = (handle, ending)
+    self.values = values
+    super.init(request, root: handle, needs: needs)
+  }
+
+  private var remembers: Bool { needs.contains(.oldValues) && !traits.isDisjoint(with: [.shared, .cached]) }
+
+  /// Makes the first read's nodes the inputs. Changes wait until the returned reservation has been taken.
+  func attach(to recording: Recording, from root: AnyObject, on scheduler: Scheduler) -> Reservation {
+    let reservation: Reservation = reserve(for: scheduler)
+    subscription.ifActive {
+      beginRun(on: scheduler)
+      findTerminal(in: recording, from: root)
+      var reading: Reading = finishRun(recording, on: scheduler)
+      for _ in 1..<Self.maximumInitialReads {
+        guard reading == .torn, mustRun(on: scheduler) else { break }
+        reading = readNewValue(from: root, on: scheduler)
+      }
+    }
+    return reservation
+  }
+
+  func start(from root: AnyObject) {
+    finishChange(subscription.interest.contains(.initial) ? .initial : nil, from: root)
+  }
+
+  // MARK: - Before a change
+
+  override func sendPrior(for input: Node, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {
+    withRoot(on: scheduler) { root in
+      guard expectation == .nothing, claim(for: scheduler) else { return }
+      runClaimed(on: scheduler) {
+        guard withGraphLock({ edits.isEmpty }) else { return }
+        if let edit, state.isClean, terminal == ObjectIdentifier(input) { return values(root, .sendEdit(edit)) }
+        readOldValue(from: root)
+        finishChange(.prior, from: root)
+      }
+    }
+  }
+
+  override func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {
+    withRoot(on: scheduler) { root in
+      if terminal == ObjectIdentifier(input) {
+        if opening != .nested {
+          expectation = opening != .write && expectation == .nothing && state.isClean ? .edit : .setting
+        }
+      } else if expectation != .edit || ending?.isSingleStep != true {
+        // A path of one step has no links, so this other input can only be the state behind an announced property.
+        expectation = .setting
+      }
+      if expectation != .edit || opening != .edit { readOldValue(from: root) }
+    }
+  }
+
+  /// Another property may be written during the mutation, when no path over both can be read.
+  override func inputIsMutatedSilently(_ isUnderWay: Bool, on scheduler: Scheduler) {
+    withRoot(on: scheduler) { root in
+      guard state.isClean, expectation == .nothing else { return }
+      if isUnderWay { readOldValue(from: root) } else { finishChange(nil, from: root) }
+    }
+  }
+
+  override func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {
+    super.didGainAnnouncedInput(input, on: scheduler)
+    withRoot(on: scheduler) { root in
+      guard needs.contains(.edits), ending?.isEnd(input, from: root) == true else { return }
+      (terminal, isTerminalSettled) = (ObjectIdentifier(input), false)
+    }
+  }
+
+  // MARK: - After a change
+
+  override func inputDidEdit(_ input: Node, _ edit: Edit<Any>, on scheduler: Scheduler) {
+    withRoot(on: scheduler) { root in
+      // A remembered value would miss the edit.
+      guard expectation == .edit, terminal == ObjectIdentifier(input), !remembers else { return }
+      let isQueued: Bool = withGraphLock {
+        guard state != .running, !traits.contains(.shared) else { return false }
+        edits.append(QueuedEdit(edit: edit, result: nil))
+        state = traits.contains(.cached) ? .check : .clean
+        return true
+      }
+      guard isQueued else { return }
+      expectation = .nothing
+      finishChange(nil, from: root)
+    }
+  }
+
+  override func takeAtomicEdit(of input: Node, _ edit: Edit<Any>, result: Any?) -> Bool {
+    guard state.isClean, terminal == ObjectIdentifier(input), result != nil || !remembers else { return false }
+    edits.append(QueuedEdit(edit: edit, result: remembers ? result : nil))
+    return true
+  }
+
+  override func react(isDropped: Bool, on scheduler: Scheduler) {
+    guard let root: AnyObject = root.object else { return subscription.end() }
+    // A path whose input is in mid-change is normally read all the same, to see whether it still passes through that
+    // property. But that would lose the chance of an edit, and would not notice an announcement.
+    let isWaiting: Bool = hasOpenAnnouncedInput || (expectation == .edit && hasOpenInput)
+    if isWaiting { askToBeListedAgain() }
+    // Before the edits are taken, since none is added from here on.
+    let hasChanged: Bool = !isWaiting && mustRun(on: scheduler)
+    if terminal != nil { sendQueuedEdits(isDropped: isDropped, from: root) }
+    guard hasChanged else { return }
+
+    var reading: Reading = .consistent
+    scheduler.holdingDeliveries {
+      reading = readNewValue(from: root, on: scheduler)
+      expectation = reading == .incomplete ? .setting : .nothing
+    } then: {
+      if reading == .consistent { return finishChange(isDropped ? nil : .stored, from: root) }
+      values(root, .forgetNew)
+      skipRun()
+    }
+  }
+
+  override func didEnd() {
+    (ending, edits) = (nil, [])
+    values.release()
+  }
+
+  // MARK: - Steps
+
+  private func sendQueuedEdits(isDropped: Bool, from root: AnyObject) {
+    func take() -> [QueuedEdit] { edits.isEmpty ? [] : exchange(&edits, with: []) }
+    for queued in traits.contains(.shared) ? withGraphLock(take) : take() {
+      if let result: Any = queued.result { values(root, .remember(result)) }
+      guard !isDropped else { continue }
+      queued.edit.forEachNotification(for: subscription.interest) {
+        if !subscription.hasEnded { values(root, .sendEdit($0)) }
+      }
+    }
+  }
+
+  @inline(__always)
+  private func readNewValue(from root: AnyObject, on scheduler: Scheduler) -> Reading {
+    run(mode: .calledByEngine, on: scheduler) {
+      values(root, .readNew)
+    } inspect: { recording in
+      // A getter that answered from a cache of its own read nothing, but still depends on what filled that cache.
+      guard recording.readCount > 0 else { return false }
+      if recording.hasDiverged || recording.endsInRepeat || !isTerminalSettled {
+        findTerminal(in: recording, from: root)
+      }
+      return true
+    }
+  }
+
+  private func findTerminal(in recording: Recording, from root: AnyObject) {
+    let mayHaveTerminal: Bool = needs.contains(.edits) && recording.traits.contains(.editable)
+    terminal = mayHaveTerminal ? ending?.terminal(in: recording, of: self, from: root).map(ObjectIdentifier.init) : nil
+    isTerminalSettled = !mayHaveTerminal || (!recording.endsInRepeat && ending?.isFixed == true)
+  }
+
+  @inline(__always)
+  private func readOldValue(from root: AnyObject) {
+    guard needs.contains(.oldValues), !exchange(&hasOldValue, with: true) else { return }
+    peek { values(root, .readOld) }
+  }
+
+  /// Hands the values to the handler, unless `phase` is nil, and forgets those that are not to be remembered.
+  @inline(__always)
+  private func finishChange(_ phase: ChangePhase?, from root: AnyObject) {
+    hasOldValue = remembers
+    values(root, .finish(subscription.hasEnded ? nil : phase, remembering: remembers))
+  }
+
+  @inline(__always)
+  private func withRoot(on scheduler: Scheduler, _ body: (AnyObject) -> Void) {
+    subscription.callHandler(on: scheduler) {
+      if let root: AnyObject = root.object { body(root) } else { subscription.end() }
+    }
+  }
+}

@@ -1,0 +1,76 @@
+/// What a ``PathObserver`` asks of the half of it that knows the type of the value.
+@usableFromInline
+enum PathStep {
+  case readOld
+  case readNew
+  case forgetNew
+  /// Hands the values to the handler, if there is a phase, and forgets them. With `remembering`, the latest one is kept as
+  /// the next old value.
+  case finish(ChangePhase?, remembering: Bool)
+  indirect case sendEdit(Edit<Any>)
+  indirect case remember(Any)
+}
+
+/// The values of a path, between being read and being sent.
+///
+/// Swift never specialises a virtual method, and unspecialised code looks up type metadata at every turn, which made a
+/// path's change ten times slower. So the observer is not generic, and reaches `perform` through a specialised closure.
+@usableFromInline
+final class PathValues<Value> {
+  @usableFromInline let reader: PathReading<Value>
+  @usableFromInline let handler: (AnyObject, KeyValueChange<Value>) -> Void
+  @usableFromInline let interest: Interest
+  @usableFromInline @exclusivity(unchecked) var old: Value?
+  @usableFromInline @exclusivity(unchecked) var new: Value?
+
+  @inlinable
+  init(
+    _ value: Value?, of reader: PathReading<Value>, _ interest: Interest,
+    handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
+  ) {
+    self.reader = reader
+    self.handler = handler
+    self.interest = interest
+    new = value
+  }
+
+  @inlinable
+  func perform(_ step: PathStep, root: AnyObject) {
+    switch step {
+    case .readOld:
+      old = reader.value(from: root)
+    case .readNew:
+      new = reader.value(from: root)
+    case .forgetNew:
+      new = nil
+    case .finish(let phase, let remembering):
+      let (before, after): (Value?, Value?) = (old.take(), new.take())
+      if remembering { old = after ?? before }
+      if let phase { handler(root, KeyValueChange(phase, old: before, new: after, for: interest)) }
+    case .sendEdit(let edit):
+      handler(root, edit.map { $0 as? Value }.trimmed(to: interest))
+    case .remember(let whole):
+      old = whole as? Value
+    }
+  }
+}
+
+/// How to get from an observed object to the observed value.
+@usableFromInline
+struct PathReading<Value> {
+  /// Nil if the path is not one key path.
+  @usableFromInline let shape: KeyPathShape?
+  @usableFromInline let read: (AnyObject) -> Value
+
+  @inlinable
+  init(shape: KeyPathShape?, read: @escaping (AnyObject) -> Value) {
+    (self.shape, self.read) = (shape, read)
+  }
+
+  @inlinable @inline(__always)
+  func value(from root: AnyObject) -> Value {
+    // Not `KeyPathShape.read`, since unwrapping the shape would retain its key path for each read.
+    guard let getters: GetterChain = shape?.getters else { return read(root) }
+    return getters.read(.passUnretained(shape.unsafelyUnwrapped.keyPath), from: root)
+  }
+}

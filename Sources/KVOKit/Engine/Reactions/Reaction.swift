@@ -1,0 +1,158 @@
+/// A dependent that acts when a write reaches it: the observer of a path, an effect, or a journal.
+///
+/// To add a kind of reaction, subclass this. Say in `needs` which calls of ``WriteListener`` it wants, and override `react`.
+/// There, `mustRun` says whether an input has really changed, and `run` reads the inputs anew.
+///
+/// A reaction is its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
+/// subscription keep each other alive until the subscription ends.
+class Reaction: WriteListener, @unchecked Sendable {
+  /// The user's handle on a reaction.
+  final class Lifetime: Subscription, @unchecked Sendable {
+    /// The object whose death ends the reaction, if there is one.
+    let root: WeakHandle?
+    @exclusivity(unchecked) fileprivate var reaction: Reaction?
+
+    fileprivate init(_ request: Request, root: WeakHandle?) {
+      self.root = root
+      super.init(request)
+    }
+
+    override var isActive: Bool { !hasEnded && root?.isDead != true }
+
+    override func releaseHandler() {
+      guard let reaction: Reaction = reaction.take() else { return }
+      reaction.removeInputs()
+      reaction.didEnd()
+    }
+  }
+
+  /// How far the values that a run has read can be trusted.
+  enum Reading {
+    /// They are what the inputs held at one moment. If an input has changed since, another run is on its way.
+    case consistent
+    /// Another thread wrote between two of the reads. Another run is on its way.
+    case torn
+    /// An input is in the middle of a change. The reaction will be scheduled when that closes.
+    case incomplete
+  }
+
+  let subscription: Lifetime
+  /// Computed properties that are being announced, and count as inputs meanwhile.
+  @exclusivity(unchecked) private var announcedInputs: [Weak<KeyedProperty>] = []
+
+  init(_ request: Request, root: WeakHandle?, needs: Needs) {
+    subscription = Lifetime(request, root: root)
+    super.init(.reaction, needs: needs, order: subscription.id)
+    subscription.reaction = self
+  }
+
+  /// Whether inspection counts it among an object's observers.
+  var isObservation: Bool { true }
+
+  /// Brings the reaction up to date, if it is not. It counts as its subscription's handler.
+  func react(isDropped: Bool, on scheduler: Scheduler) {}
+
+  /// Called once, when the subscription has ended and nothing of the reaction is running. It releases the user's closures.
+  func didEnd() {}
+
+  // MARK: - Being scheduled
+
+  final override func schedule(isDropped: Bool, on scheduler: Scheduler) {
+    guard !isDropped, claim(for: scheduler) else {
+      return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
+    }
+    runClaimed(on: scheduler) { subscription.callHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
+  }
+
+  final func reactLater(causedBy cause: SerialDelivery? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
+    enqueue(causedBy: cause, on: scheduler) { [self] scheduler, isDroppedHere in
+      subscription.callHandler(on: scheduler) { react(isDropped: isDropped || isDroppedHere, on: scheduler) }
+    }
+  }
+
+  override func inputDidDie() {
+    if !subscription.isActive { subscription.end() }
+  }
+
+  override func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {
+    announcedInputs.append(Weak(input))
+  }
+
+  // MARK: - Running
+
+  /// Without such inputs, no other thread has any business with the reaction's state, which saves taking the lock.
+  private var needsGraphLock: Bool { !traits.isDisjoint(with: [.shared, .cached]) }
+
+  final var hasOpenAnnouncedInput: Bool {
+    guard _slowPath(!announcedInputs.isEmpty) else { return false }
+    announcedInputs.removeAll { $0.object?.traits.contains(.open) != true }
+    return !announcedInputs.isEmpty
+  }
+
+  /// Whether a property that the last run read is in the middle of a change.
+  final var hasOpenInput: Bool {
+    var isOpen: Bool = false
+    withGraphLock { forEachInput { if $1.kind != .cached, $1.traits.contains(.open) { isOpen = true } } }
+    return isOpen
+  }
+
+  /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
+  final func mustRun(on scheduler: Scheduler) -> Bool {
+    guard needsGraphLock else {
+      if state.isClean { return false }
+      beginRun(on: scheduler)
+      return true
+    }
+    if Refresh.mustRun(self, on: scheduler) { return true }
+    if !state.isClean, !traits.contains(.open) { reactLater(on: scheduler) }
+    return false
+  }
+
+  /// Leaves the reaction out of date until the next write reaches it.
+  final func skipRun() {
+    withGraphLock { state = .dirty }
+    askToBeListedAgain()
+  }
+
+  /// Calls `body`, and makes what it reads the reaction's inputs.
+  ///
+  /// - Parameter inspect: Sees the recording first. If it returns false, the former inputs stay.
+  @inline(__always)
+  final func run(mode: ReadMode, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool) -> Reading {
+    scheduler.withGraph { context in
+      let mark: Int = context.garbageMark
+      defer { context.releaseGarbage(since: mark) }
+      return context.record(following: firstInput, mode: mode, body) { _, recording in
+        if inspect(recording) { return finishRun(recording, on: scheduler) }
+        withGraphLock { state = markDuringRun.load(ordering: .relaxed) }
+        askToBeListedAgain()
+        return .consistent
+      }
+    }
+  }
+
+  /// Makes what a recording has read the reaction's inputs, and ends the run.
+  final func finishRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
+    var outcome: Outcome = .current
+    var missedInput: Node?
+    func commit() {
+      outcome = scheduler.withGraph { relink(to: recording, in: $0) }
+      traits = inputTraits(after: recording)
+      if case .missed(let input) = outcome { missedInput = input.ifAlive() }
+      state = if case .current = outcome { .clean } else { .dirty }
+    }
+    if recording.hasDiverged || needsGraphLock || recording.traits.contains(.open) {
+      joinLocks(for: recording)
+      withGraphLock(commit)
+    } else {
+      commit()
+    }
+
+    if case .current = outcome { return traits.contains(.open) ? .incomplete : .consistent }
+    if case .missed = outcome {
+      // Losing a race with another thread is no feedback loop, but an effect that writes to its own input may be one.
+      reactLater(causedBy: missedInput?.traits.contains(.shared) == true ? nil : missedInput, on: scheduler)
+    }
+    return traits.contains(.open) ? .incomplete : traits.contains(.mayTear) ? .torn : .consistent
+  }
+}

@@ -1,0 +1,53 @@
+import CKVOKit
+
+/// A stored property of a class, as the runtime describes it.
+///
+/// `Mirror` is built on the same calls, but needs an instance, copies every value out of it and hides the offsets. The
+/// calls are not documented, so they are first tried on a class whose layout is known.
+struct ClassField {
+  let label: String
+  let type: Any.Type
+  let offset: Int
+
+  /// Whether the runtime answers as expected. If it does not, no class has any fields.
+  static let areAvailable: Bool = {
+    let trial = FieldTrial()
+    let expected: [Int] = [
+      Field(addressOfField(&trial.inherited), in: trial).offset, Field(addressOfField(&trial.own), in: trial).offset,
+    ]
+    let fields: [ClassField] = describe(FieldTrial.self)
+    return fields.map(\.offset) == expected && fields.map(\.label) == ["inherited", "own"]
+      && fields[0].type == UInt8.self && fields[1].type == String.self
+  }()
+
+  /// The name of the property that a wrapper's storage belongs to.
+  var wrappedName: String {
+    // The storage of `name` is `_name`. A raw identifier comes in backticks, with no-break spaces.
+    String(label.filter { $0 != "`" }.dropFirst().map { $0 == "\u{A0}" ? " " : $0 })
+  }
+
+  /// The fields of a class, those of its base class first.
+  static func all(of type: AnyClass) -> [ClassField] {
+    areAvailable ? describe(type) : []
+  }
+
+  private static func describe(_ type: AnyClass) -> [ClassField] {
+    let metadata = unsafeBitCast(type, to: UnsafeRawPointer.self)
+    return (0..<kvo_field_count(metadata)).map { index in
+      var name = kvo_field_name()
+      let fieldType: UnsafeRawPointer = kvo_field_type(metadata, index, &name)
+      defer { name.release?(name.text) }
+      return ClassField(
+        label: name.text.map { String(cString: $0) } ?? "", type: unsafeBitCast(fieldType, to: Any.Type.self),
+        offset: kvo_field_offset(metadata, index))
+    }
+  }
+}
+
+private class FieldTrialBase {
+  final var inherited: UInt8 = 0
+}
+
+private final class FieldTrial: FieldTrialBase {
+  var own: String = ""
+}

@@ -1,0 +1,37 @@
+/// A property wrapper whose value is worked out from other properties, and kept in its node.
+@usableFromInline
+protocol DerivedWrapper<Owner, Value>: SlotHolder {
+  associatedtype Owner: KeyValueObservable
+  associatedtype Value
+
+  /// The node is made at the first read.
+  func makeNode(at slot: UnsafeMutableRawPointer, in owner: Owner, _ descriptor: PropertyDescriptor) -> CachedValue<
+    Value
+  >
+}
+
+extension DerivedWrapper {
+  @usableFromInline static var isDerived: Bool { true }
+
+  /// The whole of a getter.
+  ///
+  /// - Parameter keyPath: In a closure, or the getter would build it on every read.
+  @inlinable @inline(__always)
+  static func read(_ wrapper: UnsafeMutablePointer<Self>, in owner: Owner, keyPath: () -> AnyKeyPath) -> Value {
+    let node: Unmanaged<Node> = Slot.node(at: wrapper) ?? install(in: wrapper, of: owner, keyPath: keyPath)
+    return node.assuming(CachedValue<Value>.self).borrow { cache in
+      let (value, version): (Value, Version) = cache.read(in: owner)
+      if Owner._Tracking._isEnabled, Owner.trackRead(of: cache) { cache.noteTrackedRead(at: version) }
+      return value
+    }
+  }
+
+  @inlinable @inline(never)
+  static func install(in wrapper: UnsafeMutablePointer<Self>, of owner: Owner, keyPath: () -> AnyKeyPath)
+    -> Unmanaged<Node>
+  {
+    let descriptor: PropertyDescriptor = .shared(for: wrapper, in: owner, valueType: Value.self)
+    if descriptor.accessors.unretained == nil { descriptor.learn(KeyPathShape(keyPath()), declaredIn: Owner.self) }
+    return Slot.fill(wrapper, with: wrapper.pointee.makeNode(at: wrapper, in: owner, descriptor))
+  }
+}
