@@ -17,6 +17,19 @@ final class SimulatedNode: KeyValueObservable, CustomStringConvertible {
   /// One end of at most one two-way binding.
   @Observed var twin: Int = 0
 
+  @Computed({ (node: SimulatedNode) in node.evaluate("diamond") { node.diamond } }) var cachedDiamond: Int
+  @Computed({ (node: SimulatedNode) in node.evaluate("mixture") { node.mixture / 2 } }) var cachedMixture: Int
+  @Computed({ (node: SimulatedNode) in node.evaluate("evenItems") { node.evenItems } }) var cachedEvenItems: [Int]
+  @Computed(\SimulatedNode.preferred) var cachedPreferred: SimulatedNode?
+  /// Reads other cached values, and not always the same ones.
+  @Computed({ (node: SimulatedNode) in
+    node.evaluate("layered") {
+      (node.cachedPreferred?.cachedDiamond ?? node.cachedEvenItems.count) + node.cachedMixture
+    }
+  }) var cachedLayered: Int
+
+  /// How often each formula has run.
+  var evaluations: [String: Int] = [:]
   let description: String
   private let life: Census.Member
 
@@ -26,6 +39,14 @@ final class SimulatedNode: KeyValueObservable, CustomStringConvertible {
   var mixture: Int { value + manual + atomic + (peer?.manual ?? 0) }
   var childTotal: Int { children.reduce(0) { $0 + $1.value } }
   var evenItems: [Int] { items.filter { $0.isMultiple(of: 2) } }
+
+  var halfMixture: Int { mixture / 2 }
+  var layered: Int { (preferred?.diamond ?? evenItems.count) + halfMixture }
+
+  private func evaluate<Value>(_ name: String, _ formula: () -> Value) -> Value {
+    evaluations[name, default: 0] += 1
+    return formula()
+  }
 
   init(_ name: String, _ census: Census) {
     (description, life) = (name, census.member())
@@ -114,6 +135,13 @@ struct SimulatedPaths {
       for keyPath in [\SimulatedNode.value, \.manual, \.atomic] { read(node, keyPath) }
       read(read.link(node, \.peer), \.manual)
     },
+  ]
+
+  /// Each cached value, and its formula as a plain getter.
+  let cachedNumbers: [(name: String, cached: KeyPath<SimulatedNode, Int>, plain: KeyPath<SimulatedNode, Int>)] = [
+    ("cachedDiamond", \.cachedDiamond, \.diamond), ("cachedMixture", \.cachedMixture, \.halfMixture),
+    ("cachedLayered", \.cachedLayered, \.layered),
+    ("cachedEvenItems.count", \.cachedEvenItems.count, \.evenItems.count),
   ]
 
   let boundNumbers: [SimulatedPath<Int>] = [.stored("mirror", \.mirror), .stored("twin", \.twin)]

@@ -4,7 +4,10 @@ import Testing
 extension Simulation {
   func startReaction() {
     let node: SimulatedNode = pick(nodes)
-    switch random.below(16) {
+    switch random.below(20) {
+    case 16, 17: observeCachedValue(of: node)
+    case 18: startEffect(on: node)
+    case 19: observeDifferences(node, .computed("cachedEvenItems", \.cachedEvenItems) { _, _ in })
     case 0...3: observe(node, pick(paths.numbers))
     case 4...6: observe(node, pick(paths.optionals))
     case 7, 8: observe(node, pick(paths.boundNumbers))
@@ -18,7 +21,7 @@ extension Simulation {
   }
 
   /// Lists a reaction before it subscribes, since its initial call may write.
-  private func add<Value>(
+  func add<Value>(
     _ kind: String, _ node: SimulatedNode, _ path: SimulatedPath<Value>,
     subscribe: (SimulatedReaction) -> KeyValueObservation
   ) {
@@ -56,6 +59,8 @@ extension Simulation {
             check(change.oldValue == nil && change.newValue == last, "\(name) began with \(change.text)")
           } else if change.isPrior {
             reaction.counts.priors += 1
+            // A binding writes in a batch, which then also takes in what this handler writes.
+            if path.reads(from: node).contains(where: \.isBound) { hasMerged = true }
             // A path over an atomic property gives the value that it last reported, to keep its chain unbroken.
             let isOverAtomic: Bool = path.reads(from: node).contains(where: \.isAtomic)
             let allowed: [Value?] =

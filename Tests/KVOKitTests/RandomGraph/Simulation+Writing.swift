@@ -89,6 +89,7 @@ extension Simulation {
     for bracket in brackets {
       for _ in 0..<random.below(3) { bracket.write() }
       if oneIn(4) { writeNumber(of: pick(nodes), "value", \.value) }
+      if oneIn(4) { readCachedValue() }
       if oneIn(8) { writeLink(of: pick(nodes)) }
       bracket.close()
     }

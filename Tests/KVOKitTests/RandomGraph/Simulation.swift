@@ -43,9 +43,10 @@ final class Simulation {
   /// How many more operations handlers may perform in this step, so that every step ends.
   private var handlerBudget: Int = 0
   private var isQuiet: Bool = true
-  private var hasMerged: Bool = false
+  var hasMerged: Bool = false
   /// No observer may be called more often than this in the step.
   private var callLimit: Int = 0
+  private var bracketCount: Int = 0
   private var batchDepth: Int = 0
   private var openBrackets: [SimulatedProperty] = []
 
@@ -64,10 +65,13 @@ final class Simulation {
       reaction.counts = Forecast.Counts()
       reaction.forecast.startStep()
     }
-    (history, isQuiet, hasMerged, callLimit) = ([], true, false, 0)
+    (history, isQuiet, hasMerged, callLimit, bracketCount) = ([], true, false, 0, 0)
     handlerBudget = oneIn(3) ? 8 : 0
     if oneIn(4) { batch { for _ in 0..<5 { operate() } } } else { operate() }
     handlerBudget = 0
+    let mostRuns: Int = nodes.flatMap { exchange(&$0.evaluations, with: [:]).values }.max() ?? 0
+    // One run may be left over from an earlier step, and the closing of a bracket counts as a change.
+    check(mostRuns <= 1 + callLimit + bracketCount, "a formula ran \(mostRuns) times for \(callLimit) writes")
     for reaction in reactions { verify(reaction) }
   }
 
@@ -75,9 +79,12 @@ final class Simulation {
     while let reaction = reactions.last { cancel(reaction) }
     #expect(nodes.map(\.observationInfo.observerCount) == nodes.map { _ in 0 })
     for node in nodes { (node.left, node.right, node.children) = (nil, nil, []) }
+    // A cached value keeps its last result until it is read again.
+    for node in nodes { #expect(node.cachedPreferred == nil) }
   }
 
   private func operate() {
+    if oneIn(4) { readCachedValue() }
     switch random.below(16) {
     case 0, 1:
       if let reaction = reactions.filter({ $0.observation != nil }).randomElement(using: &random) { cancel(reaction) }
@@ -99,6 +106,7 @@ final class Simulation {
     check(reactions.contains { $0 === reaction }, "\(reaction.name) was called after it was cancelled")
     reaction.isRunning = true
     body()
+    if oneIn(8) { readCachedValue() }
     if handlerBudget > 0, oneIn(2) {
       handlerBudget -= 1
       isQuiet = false
@@ -143,6 +151,7 @@ final class Simulation {
   {
     let property = SimulatedProperty(node, keyPath)
     hasMerged = true
+    bracketCount += 1
     write(property, "willChange(\(name))") {
       node.willChangeValue(for: keyPath)
       openBrackets.append(property)

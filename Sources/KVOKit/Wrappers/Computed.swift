@@ -1,0 +1,62 @@
+/// A read-only property that keeps the result of its formula until something that the formula read has changed.
+///
+/// ```swift
+/// final class Order: KeyValueObservable {
+///   @Observed var prices: [Int] = []
+///   @Computed({ (order: Order) in order.prices.reduce(0, +) }) var total: Int
+/// }
+/// ```
+///
+/// A read always gives what the formula would give now. The formula runs only when the value is needed, and once for each
+/// change however many read or observe it. A result that equals the last one is no change; objects are compared by
+/// identity. The formula must depend on observable properties alone.
+@propertyWrapper
+public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
+  @usableFromInline var slot: Slot = Slot()
+  @usableFromInline let evaluate: CachedNode.Evaluate
+  @usableFromInline let site: CallSite
+
+  /// Takes the formula, which may be a key path.
+  @inlinable
+  public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line) {
+    self.init(formula, at: CallSite(fileID, line)) { _, old, new in ValueKind.areSame(old, new) }
+  }
+
+  /// Takes the formula of an `Equatable` value, which may be a key path.
+  @inlinable
+  public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line)
+  where Value: Equatable {
+    self.init(formula, at: CallSite(fileID, line)) { $0.areSame($1, $2) }
+  }
+
+  @inlinable @inline(__always)
+  init(_ formula: @escaping (Owner) -> Value, at site: CallSite, areSame: @escaping (ValueKind, Value, Value) -> Bool) {
+    self.site = site
+    evaluate = { node, owner, recording in
+      let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
+      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
+        areSame(node.valueKind, $0, $1)
+      }
+    }
+  }
+
+  /// Unavailable: the wrapper works only in a class.
+  @available(*, unavailable, message: "@Computed works only in the KeyValueObservable class that its formula takes")
+  public var wrappedValue: Value { fatalError() }
+
+  /// Not API. The compiler routes the property's getter through here.
+  @inlinable
+  public static subscript(
+    _enclosingInstance owner: Owner, wrapped wrapped: KeyPath<Owner, Value>,
+    storage storage: ReferenceWritableKeyPath<Owner, Self>
+  ) -> Value {
+    @inline(__always) get { read(addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+  }
+
+  @inlinable
+  func makeNode(at slot: UnsafeMutableRawPointer, in owner: Owner, _ descriptor: PropertyDescriptor) -> CachedValue<
+    Value
+  > {
+    CachedValue(at: slot, in: owner, descriptor, declaredAt: site, evaluate: evaluate)
+  }
+}

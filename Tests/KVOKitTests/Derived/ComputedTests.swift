@@ -1,0 +1,192 @@
+import KVOKit
+import Testing
+
+private class Shape: KeyValueObservable {
+  @Observed var width = 1.0
+  @Observed var height = 1.0
+  @Observed var owner: Person?
+  @ObservedManually var scale = 1.0
+  var offset = 0.0
+  @Computed({ (shape: Shape) in shape.width * shape.height * shape.scale + shape.offset }) var area: Double
+  @Computed(\Shape.owner) var cachedOwner: Person?
+  @Computed({ (shape: Shape) in [shape.owner] }) var owners: [Person?]
+  @Computed({ (shape: Shape) in shape.offset }) var unobservable: Double
+}
+
+private final class Box: Shape {
+  @Observed var depth = 2.0
+  @Computed({ (box: Box) in box.area * box.depth }) var volume: Double
+}
+
+private final class Stack<Element>: KeyValueObservable {
+  @Observed var elements: [Element] = []
+  @Computed({ (stack: Stack) in stack.elements.last }) var top: Element?
+}
+
+@MainActor private final class Screen: KeyValueObservable {
+  @Observed var count = 0
+  @Computed({ (screen: Screen) in "\(screen.count) items" }) var title: String
+}
+
+private final class Loop: KeyValueObservable {
+  @Observed var isClosed = false
+  @Observed var start = 1
+  @Computed({ (loop: Loop) in loop.isClosed ? loop.second : loop.start }) var first: Int
+  @Computed({ (loop: Loop) in loop.first + 1 }) var second: Int
+}
+
+private final class Tally: SharedObservable, @unchecked Sendable {
+  @ObservedAtomic var left = 0
+  @ObservedAtomic var right = 0
+  @Computed({ (tally: Tally) in [tally.left, tally.right] }) var both: [Int]
+  @Computed({ (tally: Tally) in tally.both.reduce(0, +) }) var total: Int
+}
+
+struct ComputedTests {
+  @Test func aReadIsCurrentInABatchInABracketAndInEveryHandler() {
+    let shape = Shape()
+    var seen: [Double] = []
+    let observation = shape.observe(\.width, options: .prior) { shape, _ in seen.append(shape.area) }
+    let area = Transcript(shape, \.area)
+    shape.width = 2
+    withBatchedChanges {
+      shape.width = 3
+      seen.append(shape.area)
+      shape.withChange(of: \.scale) {
+        shape.scale = 2
+        seen.append(shape.area)
+      }
+    }
+    #expect(seen == [1, 2, 2, 3, 6, 6])
+    #expect(area.take() == ["1.0→2.0", "2.0→6.0"])
+    observation.invalidate()
+  }
+
+  @Test func anEqualResultIsNoChange() {
+    let (shape, ada) = (Shape(), Person())
+    shape.owner = ada
+    let (area, owner, owners) = (
+      Transcript(shape, \.area), Transcript(shape, \.cachedOwner), Transcript(shape, \.owners)
+    )
+    withBatchedChanges { (shape.width, shape.height) = (2, 0.5) }
+    shape.owner = ada
+    #expect(area.take() == [] && owner.take() == [])
+    #expect(owners.take().count == 1, "An array of objects cannot be compared")
+    shape.width = .nan
+    shape.height = 3
+    shape.owner = Person()
+    #expect(area.take() == ["1.0→nan"] && owner.take().count == 1)
+  }
+
+  @Test func aValueThatIsBackWhereItWasByTheEndOfABatchIsNoChange() {
+    let box = Box()
+    let (area, volume) = (Transcript(box, \.area), Transcript(box, \.volume, [.new]))
+    withBatchedChanges {
+      box.width = 5
+      #expect(box.volume == 10)
+      box.width = 1
+    }
+    #expect(area.take() == [] && volume.take() == [])
+  }
+
+  @MainActor @Test func itWorksInSubclassesGenericClassesAndOnTheMainActor() {
+    let (box, stack, screen) = (Box(), Stack<Int>(), Screen())
+    let heard = [Transcript(box, \.volume), Transcript(stack, \.top), Transcript(screen, \.title)]
+    box.width = 3
+    stack.elements = [1]
+    stack.elements = [0, 1]
+    screen.count = 2
+    #expect(heard.map { $0.take() } == [["2.0→6.0"], ["nil→1"], ["0 items→2 items"]])
+  }
+
+  @Test func announcingItRunsTheFormulaAgain() {
+    let box = Box()
+    let volume = Transcript(box, \.volume)
+    box.withChange(of: \.area) { box.offset = 1 }
+    #expect(volume.take() == ["2.0→4.0"])
+  }
+
+  @Test func itsInputsNeitherKeepItNorCountItUntilItIsObserved() {
+    let source = FormulaCell()
+    var reader: FormulaCell? = FormulaCell { source.stored }
+    weak let weakReader = reader
+    _ = reader?.value
+    #expect(source.observationInfo.observerCount == 0)
+    let transcript = Transcript(reader!, \.value)
+    #expect(source.observationInfo.observerCount == 1)
+    reader = nil
+    source.stored = 1
+    #expect(weakReader == nil && transcript.observation?.isActive == false)
+    #expect(source.observationInfo.observerCount == 0)
+  }
+
+  @Test func inspectionShowsItAndWhatItReads() {
+    let shape = Shape()
+    let area = Transcript(shape, \.area)
+    #expect(shape.observationInfo.description.contains("  area: cached\n    derived [.old, .new]"))
+    #expect(shape.observationInfo.description.contains("  width: observed path\n    through a cached value"))
+    let mermaid = ObservationGraph(of: [shape]).mermaid
+    #expect(mermaid.contains("property0_0 ==> property0_4") && mermaid.contains("property0_4 -.-> observation0"))
+    #expect(!mermaid.contains("property0_0 -.->"))
+    extendLifetime(area)
+  }
+
+  @Test func aFormulaThatReadsNothingObservableIsReported() {
+    let diagnostics = Diagnostics.capture { _ = (Shape().unobservable, Shape().unobservable) }
+    #expect(diagnostics.map(\.kind) == [.notObservable])
+    #expect(diagnostics.first?.message.hasPrefix("Shape.unobservable") == true)
+  }
+
+  @Test func aCycleIsReportedAndRecoveredFrom() {
+    let loop = Loop()
+    let second = Transcript(loop, \.second)
+    let diagnostics = Diagnostics.capture { loop.isClosed = true }
+    #expect(Set(diagnostics.map(\.kind)) == [.dependencyCycle])
+    #expect(diagnostics.first?.message.contains("Loop.second → Loop.first → Loop.second") == true)
+    let recovery = Diagnostics.capture {
+      loop.isClosed = false
+      loop.start = 10
+    }
+    #expect(recovery == [] && (loop.first, loop.second) == (10, 11))
+    #expect(second.take().last?.hasSuffix("→11") == true)
+  }
+
+  @Test func aCycleWithNoEarlierValueTraps() async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+      let loop = Loop()
+      loop.isClosed = true
+      _ = loop.first
+    }
+    #expect(standardError(of: result).contains("Loop.first → Loop.second → Loop.first"))
+  }
+
+  @Test func threadsThatReadAtOnceRunEachFormulaOnce() {
+    let source = FormulaCell()
+    let first = FormulaCell { source.stored + 1 }
+    let second = FormulaCell { first.value + 1 }
+    for round in 1...50 {
+      source.stored = round
+      runTogether(threads: 3) { [cells = Smuggled(value: [first, second])] thread in
+        #expect(cells.value[thread % 2].value == round + 1 + thread % 2)
+      }
+    }
+    #expect((first.evaluations, second.evaluations) == (50, 50))
+  }
+
+  @Test func overAtomicInputsEachThreadReadsItsOwnWritesAndObserversEndOnTheLast() {
+    let (tally, heard, effects) = (Tally(), Log<KeyValueChange<Int>>(), Log<Int>())
+    let observations = [
+      tally.observe(\.total, options: [.old, .new]) { heard.add($1) }, trackEffect { effects.add(tally.total) },
+    ]
+    runTogether(threads: 4) { thread in
+      for round in 1...500 {
+        tally.withLock(thread.isMultiple(of: 2) ? \.$left : \.$right) { $0 += 1 }
+        #expect(tally.both[thread % 2] >= round && tally.total >= round)
+      }
+    }
+    let changes = heard.entries
+    #expect(changes.map(\.oldValue) == [0] + changes.dropLast().map(\.newValue))
+    #expect(changes.last?.newValue == 2_000 && effects.entries.last == 2_000)
+    extendLifetime(observations)
+  }
+}

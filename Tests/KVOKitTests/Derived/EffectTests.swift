@@ -1,0 +1,94 @@
+import KVOKit
+import Testing
+
+struct EffectTests {
+  @Test func itRunsAtOnceAndAfterEachWriteOrBatch() {
+    let account = Account()
+    var seen: [Int] = []
+    let effect = trackEffect { seen.append(account.total) }
+    account.balance = 1
+    withBatchedChanges { (account.balance, account.bonus) = (2, 3) }
+    effect.invalidate()
+    account.balance = 9
+    #expect(seen == [0, 1, 5])
+  }
+
+  @Test func itDependsOnlyOnWhatItsLastRunRead() {
+    let account = Account()
+    var runs = 0
+    let effect = trackEffect {
+      runs += 1
+      if account.balance == 0 { _ = account.bonus }
+    }
+    account.balance = 1
+    account.bonus = 1
+    #expect(runs == 2)
+    effect.invalidate()
+  }
+
+  @Test func itDoesNotRunForACachedValueThatStaysEqual() {
+    let source = FormulaCell()
+    let half = FormulaCell { source.stored / 2 }
+    var seen: [Int] = []
+    let effect = trackEffect { seen.append(half.value) }
+    for number in 1...4 { source.stored = number }
+    #expect(seen == [0, 1, 2])
+    effect.invalidate()
+  }
+
+  @Test func itWaitsForABracketToClose() {
+    let account = Account()
+    let cached = FormulaCell { account.progress + account.bonus }
+    var seen: [Int] = []
+    let effects = [
+      trackEffect { seen.append(account.progress + account.bonus) }, trackEffect { seen.append(cached.value) },
+    ]
+    account.withChange(of: \.progress) {
+      account.progress = 1
+      account.bonus = 10
+      account.progress = 2
+    }
+    #expect(seen == [0, 0, 12, 12])
+    extendLifetime(effects)
+  }
+
+  @Test func aWriteToItsOwnInputRunsItAgainAndOtherHandlersReadsAreNotItsOwn() {
+    let (account, person) = (Account(), Person())
+    var runs = 0
+    let observation = account.observe(\.balance) { _, _ in _ = person.age }
+    let effect = trackEffect {
+      runs += 1
+      if account.balance < 3 { account.balance += 1 }
+    }
+    person.age = 1
+    #expect((account.balance, runs) == (3, 4))
+    extendLifetime((observation, effect))
+  }
+
+  @Test func itDoesNotDependOnWhatItOnlyWrites() {
+    let (account, order) = (Account(), Order())
+    let effect = trackEffect {
+      order.items.append(account.balance)
+      order.mutableArrayValue(for: \.items).append(account.balance)
+    }
+    account.balance = 1
+    #expect(order.items == [0, 0, 1, 1])
+    effect.invalidate()
+  }
+
+  @Test func endingItReleasesItsClosureAlsoFromInside() {
+    let (account, census) = (Account(), Census())
+    var effect: KeyValueObservation?
+    effect = trackEffect { [member = census.member()] in
+      if account.balance == 1 { effect = nil }
+      member.keep()
+    }
+    #expect(effect?.isActive == true)
+    account.balance = 1
+    #expect(census.living == 0 && account.observationInfo.observerCount == 0)
+  }
+
+  @Test func oneThatReadsNothingObservableIsReported() {
+    #expect(Diagnostics.capture { _ = trackEffect {} }.map(\.kind) == [.notObservable])
+  }
+}
