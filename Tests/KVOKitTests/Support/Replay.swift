@@ -39,3 +39,13 @@ extension Set<Int> {
     }
   }
 }
+
+extension [Int: Int] {
+  func replaying(_ changes: [KeyValueChange<[Int: Int]>]) -> [Int: Int] {
+    changes.reduce(into: self) { dictionary, change in
+      if change.kind == .setting { #expect(change.oldValue == dictionary) }
+      for (key, value) in change.oldValue ?? [:] { #expect(dictionary.removeValue(forKey: key) == value) }
+      for (key, value) in change.newValue ?? [:] { #expect(dictionary.updateValue(value, forKey: key) == nil) }
+    }
+  }
+}

@@ -37,7 +37,7 @@ package final class Splice: Sendable, Equatable {
   }
 }
 
-/// A collection that an ``Edit`` can be applied to. It must be a single reference, as `Array` and `Set` are.
+/// A collection that an ``Edit`` can be applied to. It must be a single reference, as the standard ones are.
 @usableFromInline
 protocol EditableCollection {
   /// - Parameter step: An edit without a splice.
