@@ -10,7 +10,13 @@ static double now(void) {
   return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
-#define WORKLOAD(name) long name(long iterations, long size, double *nanoseconds)
+#ifdef __cplusplus
+#define EXPORTED extern "C"
+#else
+#define EXPORTED
+#endif
+
+#define WORKLOAD(name) EXPORTED long name(long iterations, long size, double *nanoseconds)
 
 // Runs the statements with `i` from 1 to `iterations`.
 #define TIMED(...) \

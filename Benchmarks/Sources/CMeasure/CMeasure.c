@@ -9,6 +9,23 @@ _Thread_local long measure_checksum;
 
 void escape(void *object) {}
 
+#if __has_include(<valgrind/callgrind.h>)
+#include <valgrind/callgrind.h>
+
+void instructions_start_counting(void) {
+  CALLGRIND_START_INSTRUMENTATION;
+  CALLGRIND_ZERO_STATS;
+}
+
+void instructions_stop_counting(const char *label) {
+  CALLGRIND_DUMP_STATS_AT(label);
+  CALLGRIND_STOP_INSTRUMENTATION;
+}
+#else
+void instructions_start_counting(void) {}
+void instructions_stop_counting(const char *label) {}
+#endif
+
 extern void *__libc_malloc(size_t);
 extern void *__libc_calloc(size_t, size_t);
 extern void *__libc_realloc(void *, size_t);

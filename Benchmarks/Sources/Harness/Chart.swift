@@ -1,23 +1,21 @@
 import Foundation
 
-/// A dot for each library in each workload that has a peer, on a logarithmic scale.
+/// A dot for each library in each headline row, on a logarithmic scale.
 struct Chart {
   private static let series: [(name: String, colour: String)] = [
     ("KVOKit", "#d55e00"), ("floor", "#555555"), ("Observation", "#0072b2"), ("NotificationCenter", "#cc79a7"),
-    ("GNUstep", "#009e73"), ("GObject", "#e6b800"),
+    ("GNUstep", "#009e73"), ("GObject", "#e6b800"), ("Qt", "#56b4e9"),
   ]
-  private static let decades: Int = 7
-  private let left: Double = 250
+  private static let decades: Int = 6
+  private let left: Double = 290
   private let plotWidth: Double = 600
   private let top: Double = 70
   private let rowHeight: Double = 26
 
-  private let rows: [WorkloadResult]
+  private let rows: [HeadlineResult]
 
-  init(_ results: [WorkloadResult]) {
-    rows = results.filter { result in
-      Self.series.count { series in result.timings.contains { $0.contestant.name == series.name } } > 1
-    }
+  init(_ rows: [HeadlineResult]) {
+    self.rows = rows
   }
 
   var svg: String {
@@ -38,10 +36,12 @@ struct Chart {
     }
     for (index, row) in rows.enumerated() {
       let y: Double = top + rowHeight * (Double(index) + 0.5)
-      parts += [line(left, y, left + plotWidth, y), text(row.name, x: left - 14, y: y + 4, anchor: "end")]
+      parts += [line(left, y, left + plotWidth, y), text(row.headline.title, x: left - 14, y: y + 4, anchor: "end")]
       // KVOKit's dot is the largest and goes first, so that it hides none.
       for series in Self.series {
-        guard let timing: Timing = row.timings.first(where: { $0.contestant.name == series.name }) else { continue }
+        guard let timing: Timing = series.name == "KVOKit" ? row.own : row.result.timing(of: series.name) else {
+          continue
+        }
         parts.append(dot(series, x: x(of: timing.minimum), y: y))
       }
     }

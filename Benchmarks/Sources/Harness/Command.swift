@@ -1,76 +1,95 @@
 import Foundation
 
 private let usage: String = """
-  usage: benchmark [--quick] [--only TEXT] [--chart FILE]
+  usage: benchmark [--quick | --count] [--only TEXT]... [--chart FILE] [--page FILE]
     --quick       one short sample of each: checks the results, but the times mean little
-    --only TEXT   only the rows whose name contains TEXT
+    --count       one sample of each for Callgrind to count, as Benchmarks/instructions has it do
+    --only TEXT   only the rows whose name contains TEXT, or any of them if there are several
     --chart FILE  also write a chart as SVG
+    --page FILE   also write the tables into a Markdown page, between its markers
   """
 
-/// Runs what the command line asks for and prints Markdown tables. A missed target is shown, but is no failure.
-public func runBenchmarks(workloads: () -> [Workload], figures: () -> [Figure]) {
-  var runner = Runner(rounds: 60, sampleNanoseconds: 2e6)
-  var filter: String?
-  var chartPath: String?
-  var arguments: ArraySlice<String> = CommandLine.arguments.dropFirst()
-  while let option: String = arguments.popFirst() {
-    switch option {
-    case "--quick": runner = Runner(rounds: 1, sampleNanoseconds: 0.2e6)
-    case "--only" where !arguments.isEmpty: filter = arguments.popFirst()
-    case "--chart" where !arguments.isEmpty: chartPath = arguments.popFirst()
-    default: fail("cannot use '\(option)' like this\n\(usage)")
-    }
-  }
-  func isWanted(_ name: String) -> Bool { filter.map { name.contains($0) } ?? true }
-  let (timed, counted): ([Workload], [Figure]) = (
-    workloads().filter { isWanted($0.name) }, figures().filter { isWanted($0.name) }
-  )
-  if timed.isEmpty, counted.isEmpty { fail("no row's name contains '\(filter ?? "")'") }
+public let isDebugBuild: Bool = _isDebugAssertConfiguration()
 
-  print("| Workload | Contestant | Minimum, ns | Median, ns | Ratio | Target |\n|---|---|--:|--:|--:|---|")
+/// Runs what the command line asks for and prints Markdown tables. A missed target is shown, but is no failure.
+public func runBenchmarks(headlines: [Headline], workloads: () -> [Workload], figures: () -> [Figure]) {
+  let options = Options(CommandLine.arguments.dropFirst())
+  Peer.areWanted = !options.countsInstructions
+  let timed: [Workload] = workloads().filter { options.includes($0.name) }
+  let counted: [Figure] = figures().filter { options.includes($0.name) }
+  if timed.isEmpty, counted.isEmpty { fail("no row's name contains '\(options.filters.joined(separator: "' or '"))'") }
+  if options.countsInstructions {
+    for workload in timed { workload.countInstructions() }
+    return
+  }
+
+  var times: Table = .times
   let results: [WorkloadResult] = timed.map { workload in
-    let result: WorkloadResult = runner.run(workload)
-    for (position, timing) in result.timings.enumerated() {
-      let ratio: Double? = result.ratio(of: timing)
-      let target: String? = timing.contestant.target.map {
-        "\(short($0.limit)) × \($0.baseline)\(verdict(ratio, $0.limit))"
-      }
-      printRow(
-        position == 0 ? result.name : "", timing.contestant.name, short(timing.minimum), short(timing.median),
-        ratio.map(short) ?? "", target ?? "")
-    }
+    let result: WorkloadResult = options.runner.run(workload)
+    times.add(result)
+    times.printNewLines()
     return result
   }
+  var counts: Table = .counts(counted)
+  counts.printNewLines()
+  let headlined: [HeadlineResult] = headlines.compactMap { HeadlineResult($0, among: results) }
+  if options.filters.isEmpty, headlined.count < headlines.count { fail("a headline names a row that does not exist") }
 
-  print("\n| Memory | Measured | Target |\n|---|--:|---|")
-  for figure in counted {
-    let value: Double = figure.measure()
-    printRow(figure.name, short(value), figure.limit.map { short($0) + verdict(value, $0) } ?? "")
-  }
-
-  guard let chartPath else { return }
   do {
-    try Chart(results).svg.write(toFile: chartPath, atomically: true, encoding: .utf8)
+    if let path: String = options.chartPath {
+      try Chart(headlined).svg.write(toFile: path, atomically: true, encoding: .utf8)
+    }
+    if let path: String = options.pagePath {
+      let tables: [String: Table] =
+        isDebugBuild
+        ? ["debug": .summary(headlined)] : ["summary": .summary(headlined), "times": times, "counts": counts]
+      try fillPage(at: path, with: tables)
+    }
   } catch {
-    fail("cannot write \(chartPath): \(error.localizedDescription)")
+    fail("cannot write the results: \(error)")
   }
+}
+
+private struct Options {
+  var runner: Runner = Runner(rounds: 60, sampleNanoseconds: 2e6)
+  var countsInstructions: Bool = false
+  var filters: [String] = []
+  var chartPath: String?
+  var pagePath: String?
+
+  init(_ arguments: ArraySlice<String>) {
+    var rest: ArraySlice<String> = arguments
+    while let option: String = rest.popFirst() {
+      switch option {
+      case "--quick": runner = Runner(rounds: 1, sampleNanoseconds: 0.2e6)
+      case "--count": countsInstructions = true
+      case "--only" where !rest.isEmpty: filters.append(rest.removeFirst())
+      case "--chart" where !rest.isEmpty: chartPath = rest.removeFirst()
+      case "--page" where !rest.isEmpty: pagePath = rest.removeFirst()
+      default: fail("cannot use '\(option)' like this\n\(usage)")
+      }
+    }
+  }
+
+  func includes(_ name: String) -> Bool {
+    filters.isEmpty || filters.contains { name.contains($0) }
+  }
+}
+
+/// Replaces what stands between `<!-- NAME -->` and `<!-- end -->` with the table of that name.
+private func fillPage(at path: String, with tables: [String: Table]) throws {
+  var page: String = try String(contentsOfFile: path, encoding: .utf8)
+  for (name, table) in tables {
+    guard let start: String.Index = page.range(of: "<!-- \(name) -->\n")?.upperBound,
+      let end: String.Index = page[start...].range(of: "<!-- end -->")?.lowerBound
+    else { fail("\(path) has no place marked <!-- \(name) --> … <!-- end -->") }
+    page.replaceSubrange(start..<end, with: "\n" + table.lines.joined(separator: "\n") + "\n\n")
+  }
+  try page.write(toFile: path, atomically: true, encoding: .utf8)
 }
 
 public func note(_ message: String) {
   FileHandle.standardError.write(Data("benchmark: \(message)\n".utf8))
-}
-
-/// Three significant digits at most, and none that is not needed.
-func short(_ value: Double) -> String {
-  value.formatted(.number.precision(.significantDigits(1...3)).locale(Locale(identifier: "en_GB")))
-}
-
-private func verdict(_ value: Double?, _ limit: Double) -> String {
-  value.map { $0 <= limit ? "" : ": **missed**" } ?? ": not compared"
-}
-
-private func printRow(_ cells: String...) {
-  print("| " + cells.joined(separator: " | ") + " |")
 }
 
 private func fail(_ problem: String) -> Never {

@@ -6,9 +6,11 @@ public final class Stopwatch {
   public let iterations: Int
   package private(set) var nanoseconds: Double = 0
   package private(set) var checksum: Int = 0
+  /// Set if the stretch is to be counted by Callgrind.
+  private let label: String?
 
-  package init(iterations: Int) {
-    self.iterations = iterations
+  package init(iterations: Int, countingAs label: String? = nil) {
+    (self.iterations, self.label) = (iterations, label)
   }
 
   /// Calls `body` with 1, 2 and so on. It stays opaque to the optimiser, so no contestant's work is hoisted or merged.
@@ -21,7 +23,12 @@ public final class Stopwatch {
 
   public func time(_ body: () -> Void) {
     _ = take_tally()
-    let elapsed: Duration = ContinuousClock().measure(body)
+    let elapsed: Duration = ContinuousClock().measure {
+      guard let label else { return body() }
+      instructions_start_counting()
+      body()
+      instructions_stop_counting(label)
+    }
     record(nanoseconds: elapsed / .nanoseconds(1), checksum: take_tally())
   }
 
@@ -77,7 +84,19 @@ public struct Workload {
   }
 }
 
-/// A measurement of memory.
+/// One of the few rows that a user chooses by. They make up the summary and the chart.
+public struct Headline {
+  let title: String
+  let workload: String
+  let contestant: String
+  let peer: String
+
+  public init(_ title: String, workload: String, contestant: String = "KVOKit", against peer: String) {
+    (self.title, self.workload, self.contestant, self.peer) = (title, workload, contestant, peer)
+  }
+}
+
+/// A count of bytes, allocations or evaluations, which does not depend on the machine's speed.
 public struct Figure {
   let name: String
   let limit: Double?

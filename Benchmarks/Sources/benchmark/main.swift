@@ -1,9 +1,24 @@
 import Harness
 
 runBenchmarks(
+  headlines: [
+    Headline("Read a property", workload: "get", against: "Observation"),
+    Headline("Write a property that nobody observes", workload: "set, unobserved", against: "Observation"),
+    Headline("Write with 1 observer", workload: "set, 1 observer", against: "floor"),
+    Headline("Write with 10 observers", workload: "set, 10 observers", against: "floor"),
+    Headline("Write the end of an observed `a.b.c`", workload: "set the leaf of a.b.c", against: "Observation"),
+    Headline("Write under an observed computed property", workload: "dependent key", against: "Observation"),
+    Headline("Update a chain of 50 cached values", workload: "cached: chain of 50", against: "Qt"),
+    Headline("Update a grid of 600 cached values", workload: "cached: grid of 6 × 100", against: "Qt"),
+    Headline("Append to an observed array, with indexes", workload: "observed append to 100,000", against: "GObject"),
+    Headline("Start and end an observation", workload: "subscribe and cancel", against: "GObject"),
+    Headline("Create and destroy an object", workload: "create and destroy, 4 Ints", against: "Observation"),
+    Headline("Post a typed message", workload: "post", against: "NotificationCenter"),
+  ],
   workloads: {
     let peers = Peers()
-    return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + collectionWorkloads(peers)
+    return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + graphWorkloads(peers)
+      + collectionWorkloads(peers)
       + lifetimeWorkloads(peers) + hubWorkloads(peers) + stringKeyWorkloads(peers) + growthWorkloads()
   },
-  figures: memoryFigures)
+  figures: { memoryFigures() + graphFigures() })

@@ -14,6 +14,10 @@ static inline long take_tally(void) {
 
 void escape(void *object);
 
+// Under Callgrind, these count what runs between them and file it under `label`. Otherwise they do nothing.
+void instructions_start_counting(void);
+void instructions_stop_counting(const char *label);
+
 typedef struct {
   long allocations;
   // Whole chunks, with the allocator's header and rounding.

@@ -30,7 +30,13 @@ final class GenericModel<Value>: KeyValueObservable {
     self.a = a
   }
 
-  /// As a caller in another module would reach it.
+  // These are as a caller in another module would reach them.
+
+  @inline(never) @_semantics("optimize.sil.specialize.generic.never")
+  func getUnspecialised() -> Value {
+    a
+  }
+
   @inline(never) @_semantics("optimize.sil.specialize.generic.never")
   func setUnspecialised(_ value: Value) {
     a = value
@@ -43,6 +49,11 @@ final class AtomicModel: SharedObservable, @unchecked Sendable {
 
 final class BridgedModel: ObservationTrackable {
   @Observed var a: Int = 0
+}
+
+final class Doubler: KeyValueObservable {
+  @Observed var a: Int = 0
+  @Computed({ (model: Doubler) in 2 * model.a }) var doubled: Int
 }
 
 final class Node: KeyValueObservable {

@@ -7,6 +7,7 @@ import Synchronization
 struct Peers {
   let gnustep: Peer?
   let gobject: Peer?
+  let qt: Peer?
 
   init() {
     let folder: URL = URL(filePath: #filePath).appending(path: "../../../../Peers").standardized
@@ -17,6 +18,9 @@ struct Peers {
     gobject = Peer(
       "GObject", source: folder.appending(path: "gobject.c"), flags: "$(pkg-config --cflags --libs gio-2.0)",
       needs: "gcc pkg-config libglib2.0-dev")
+    qt = Peer(
+      "Qt", source: folder.appending(path: "qt.cpp"), flags: "$(pkg-config --cflags --libs Qt6Core)",
+      needs: "g++ pkg-config qt6-base-dev")
   }
 
   func both(_ symbol: String, size: Int = 0) -> [Contestant?] {

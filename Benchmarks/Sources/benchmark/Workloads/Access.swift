@@ -19,12 +19,11 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     return model
   }
   func generic() -> GenericModel<Int> { GenericModel(0) }
-  let (third, tenth): (Contestant.Target, Contestant.Target) = (
-    .atMost(0.33, of: "Observation"), .atMost(0.1, of: "Observation")
-  )
+  let getting: Contestant.Target = .atMost(isDebugBuild ? 1.5 : 0.33, of: "Observation")
+  let setting: Contestant.Target = .atMost(isDebugBuild ? 1 : 0.1, of: "Observation")
 
   let get: [Contestant?] = [
-    contestant("KVOKit", third, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
+    contestant("KVOKit", getting, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
     contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in
       watch.loop { _ in tally(model.a &+ 1) }
     },
@@ -34,12 +33,18 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     contestant("KVOKit, `ObservationTrackable`", nil, BridgedModel.init, \.a) { watch, model in
       watch.loop { _ in tally(model.a &+ 1) }
     },
+    contestant("KVOKit, unspecialised generic", nil, generic, \.a) { watch, model in
+      watch.loop { _ in tally(model.getUnspecialised() &+ 1) }
+    },
+    contestant("KVOKit, `@Computed` and up to date", .atMost(0.5, of: "Observation"), Doubler.init, \.doubled) {
+      watch, model in watch.loop { _ in tally(model.doubled &+ 1) }
+    },
     contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
     contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
   ]
   let set: [Contestant?] = [
-    contestant("KVOKit", tenth, Model.init, \.a) { watch, model in watch.loop { model.a = $0 } },
-    contestant("KVOKit, after the last observer left", tenth, formerlyObserved, \.a) { watch, model in
+    contestant("KVOKit", setting, Model.init, \.a) { watch, model in watch.loop { model.a = $0 } },
+    contestant("KVOKit, after the last observer left", setting, formerlyObserved, \.a) { watch, model in
       watch.loop { model.a = $0 }
     },
     contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in watch.loop { model.a = $0 } },
@@ -51,7 +56,7 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     contestant("NotificationCenter", nil, Poster.init, \.a) { watch, model in watch.loop { model.a = $0 } },
   ]
   let add: [Contestant?] = [
-    contestant("KVOKit", tenth, Model.init, \.a) { watch, model in watch.loop { model.a += $0 } },
+    contestant("KVOKit", setting, Model.init, \.a) { watch, model in watch.loop { model.a += $0 } },
     contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { model.a += $0 } },
     contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { model.a += $0 } },
   ]

@@ -13,7 +13,7 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
       stopwatch.loop { model.a = $0 }
       observation.invalidate()
     },
-    Contestant("KVOKit, `+=`") { stopwatch in
+    Contestant("KVOKit, `+=`", .atMost(1.5, of: "floor")) { stopwatch in
       let model: Model = opaque(Model())
       let observations: [KeyValueObservation] = observe(model, times: 1)
       stopwatch.loop { _ in model.a += 1 }
@@ -39,7 +39,7 @@ func deliveryWorkloads(_ peers: Peers) -> [Workload] {
     },
   ]
   return [
-    set(observers: 1, limit: 1.5, variants: variants, peers), set(observers: 10, limit: 1.25, peers),
+    set(observers: 1, limit: 1.1, variants: variants, peers), set(observers: 10, limit: 1.25, peers),
     set(observers: 1_000, limit: 1.25, peers),
     Workload(
       "atomic set, an object for each thread",

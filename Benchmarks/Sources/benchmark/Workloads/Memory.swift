@@ -11,7 +11,7 @@ func memoryFigures() -> [Figure] {
       let model = Model()
       return each(\.live_bytes) { observe(model, times: 1)[0] }
     },
-    Figure("bytes for the first observation of a property") {
+    Figure("bytes for the first observation of a property", atMost: 256) {
       var models: IndexingIterator<[Model]> = (0...sampleSize).map { _ in Model() }.makeIterator()
       return each(\.live_bytes) { observe(models.next()!, times: 1)[0] }
     },
@@ -41,7 +41,7 @@ private func each(_ quantity: KeyPath<heap_use, Int>, of make: () -> AnyObject) 
     for _ in 0..<sampleSize { kept.append(make()) }
   }
   extendLifetime(kept)
-  return (Double(use[keyPath: quantity]) / Double(sampleSize) * 100).rounded() / 100
+  return (Double(use[keyPath: quantity]) / Double(sampleSize) * 10).rounded() / 10
 }
 
 private func allocations(in count: Int, writes write: (Int) -> Void) -> Double {
