@@ -9,6 +9,8 @@ private final class Model: ObservationTrackable, @unchecked Sendable {
   @ObservedWeak var peer: Model?
   @ObservedAtomic var atomic: Int = 0
   @ObservedAtomic var tags: Set<Int> = []
+  @Computed({ (model: Model) in model.plain / 2 + model.atomic / 2 }) var half: Int
+  @Computed({ (model: Model) in model.half + (model.peer?.half ?? 0) }) var layered: Int
   var hidden: Int = 0
 
   var external: Int {
@@ -67,6 +69,47 @@ struct ObservationBridgeTests {
     #expect(callbacks(reading: { model.manual }, whenWriting: { model.manual = 1 }) == 0)
     #expect(callbacks(reading: { model.manual }, whenWriting: { model.withChange(of: \.manual) {} }) == 1)
     #expect(callbacks(reading: { model.external }, whenWriting: { model.withChange(of: \.external) {} }) == 1)
+  }
+
+  @Test(arguments: [false, true]) func aCachedValueIsTrackedByItsResultAndNotByItsInputs(isObserved: Bool) {
+    let observation: KeyValueObservation? = isObserved ? model.observe(\.half) { _, _ in } : nil
+    #expect(callbacks(reading: { model.half }, whenWriting: { model.plain = 1 }) == 0)
+    #expect(callbacks(reading: { model.half }, whenWriting: { model.plain = 2 }) == 1)
+    #expect(callbacks(reading: { model.half }, whenWriting: { model.atomic = 1 }) == 0)
+    #expect(callbacks(reading: { model.half }, whenWriting: { model.atomic = 2 }) == 1)
+    observation?.invalidate()
+  }
+
+  @Test func anEqualResultLeavesACachedValueTracked() {
+    #expect(callbacks(reading: { model.layered }, whenWriting: { for number in 0...2 { model.plain = number } }) == 1)
+  }
+
+  @Test func aCachedValueIsTrackedThroughOthersAndFollowsItsLinks() {
+    let peer = Model()
+    #expect(callbacks(reading: { model.layered }, whenWriting: { model.peer = peer }) == 0)
+    #expect(callbacks(reading: { model.layered }, whenWriting: { peer.plain = 2 }) == 1)
+    #expect(callbacks(reading: { model.layered }, whenWriting: { model.peer = nil }) == 1)
+    #expect(callbacks(reading: { model.layered }, whenWriting: { peer.plain = 4 }) == 0)
+    #expect(model.observationInfo.observerCount == 0)
+  }
+
+  @Test func aCachedValueIsComparedAtTheEndOfABatch() {
+    func write(_ numbers: Int...) {
+      withBatchedChanges { for number in numbers { model.plain = number } }
+    }
+    #expect(callbacks(reading: { model.half }, whenWriting: { write(8, 0) }) == 0)
+    #expect(callbacks(reading: { model.half }, whenWriting: { write(8, 6) }) == 1)
+  }
+
+  @Test func aCachedValueThatWasReadInABatchIsTrackedFromWhatWasSeen() {
+    let tally = Tally()
+    _ = model.half
+    withBatchedChanges {
+      model.plain = 8
+      _ = withObservationTracking({ model.half }, onChange: { tally.calls.add(1, ordering: .relaxed) })
+      model.plain = 0
+    }
+    #expect(tally.calls.load(ordering: .relaxed) == 1)
   }
 
   @Test func onlyWhatWasReadIsTracked() {

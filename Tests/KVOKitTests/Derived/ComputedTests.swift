@@ -131,6 +131,22 @@ struct ComputedTests {
     extendLifetime(area)
   }
 
+  @Test func theGraphLinksCachedValuesAcrossObjectsAndInASubclass() {
+    let (box, source) = (Box(), FormulaCell())
+    let reader = FormulaCell { Int(box.volume) + source.stored }
+    let effect = trackEffect { _ = reader.value }
+    #expect(box.observationInfo.description.contains("  volume: cached\n    through a cached value"))
+    #expect([box.observationInfo.observerCount, source.observationInfo.observerCount] == [1, 1])
+    let lines = ObservationGraph(of: [box, reader]).mermaid.split(separator: "\n").map { $0.drop { $0 == " " } }
+    func node(_ name: String) -> Substring { lines.first { $0.hasSuffix("[\"\(name)\"]") }?.prefix { $0 != "[" } ?? "" }
+    for (input, cache) in [("width", "area"), ("area", "volume"), ("depth", "volume"), ("volume", "value")] {
+      let arrow: Substring = "\(node(input)) ==> \(node(cache))"
+      #expect(lines.contains(arrow))
+    }
+    #expect(lines.filter { $0.contains("-.->") } == ["\(node("value")) -.-> observation0"])
+    effect.invalidate()
+  }
+
   @Test func aFormulaThatReadsNothingObservableIsReported() {
     let diagnostics = Diagnostics.capture { _ = (Shape().unobservable, Shape().unobservable) }
     #expect(diagnostics.map(\.kind) == [.notObservable])

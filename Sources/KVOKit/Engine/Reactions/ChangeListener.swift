@@ -17,6 +17,8 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
   ///
   /// Without such a read nobody can be waiting to hear of a change, so the value is not brought up to date to find out.
   private let unreportedRead: Atomic<Version> = Atomic(.initial)
+  /// Whether another version has been read as well. One of the readers is then out of date, even if the value returns.
+  private let hasOtherUnreportedRead: Atomic<Bool> = Atomic(false)
 
   init(_ listener: any ChangeListener, of node: Node) {
     (self.listener, self.node, nodeKind) = (listener, .passUnretained(node), node.kind)
@@ -40,7 +42,9 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
   }
 
   func noteRead(of cache: CachedNode, at version: Version) {
-    _ = unreportedRead.compareExchange(expected: .initial, desired: version, ordering: .sequentiallyConsistent)
+    let (isFirst, oldest): (Bool, Version) = unreportedRead.compareExchange(
+      expected: .initial, desired: version, ordering: .sequentiallyConsistent)
+    if !isFirst, oldest != version { hasOtherUnreportedRead.store(true, ordering: .sequentiallyConsistent) }
     // Another thread's write may have come and gone since the read.
     guard cache.traits.contains(.shared), !cache.traits.contains(.open) else { return }
     if cache.withGraphLock({ cache.version != version || !cache.state.isClean }) { reactLater(on: .current) }
@@ -51,7 +55,8 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
     // The object keeps its node alive.
     guard read != .initial, let owner: AnyObject = subscription.root?.object else { return false }
     let cache: CachedNode = node.assuming(CachedNode.self).takeUnretainedValue()
-    guard Refresh.value(of: cache, in: owner, on: scheduler, read: { _ in cache.version != read }) else { return false }
+    let differs: Bool = Refresh.value(of: cache, in: owner, on: scheduler) { _ in cache.version != read }
+    guard hasOtherUnreportedRead.exchange(false, ordering: .sequentiallyConsistent) || differs else { return false }
     unreportedRead.store(.initial, ordering: .sequentiallyConsistent)
     return true
   }
