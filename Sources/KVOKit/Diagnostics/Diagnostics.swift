@@ -48,8 +48,8 @@ public enum Diagnostics {
   /// Reports a key path that was observed or announced.
   static func reportNotObservable(_ path: KeyPathShape, from root: AnyObject, at site: CallSite) {
     let subject: String =
-      path.name.map { "\(type(of: root)).\($0)" }
-      ?? "This computed \(type(of: path.keyPath).valueType) of \(type(of: root))"
+      ListedNames.name(of: path, from: type(of: root)).map { "\(type(of: root)).\($0)" }
+      ?? "This \(path.isUnderstood ? "computed " : "")\(type(of: path.keyPath).valueType) of \(type(of: root))"
     reportNotObservable(subject, at: site)
   }
 

@@ -11,7 +11,7 @@ package struct KeyPathShape {
   private(set) var lastAccessor: RuntimeLayout.AccessorID?
   /// Whether the path has no links before its end.
   private(set) var isSingleStep: Bool = true
-  private(set) var endsInRequirement: Bool = false
+  private var endsInRequirement: Bool = false
   private var endsInSubscript: Bool = false
   @usableFromInline private(set) var getters: GetterChain?
 
@@ -42,6 +42,10 @@ package struct KeyPathShape {
     default: break
     }
   }
+
+  /// Whether the path may end in a wrapped property although `ends(in:)` denies it. A protocol's requirement does not say
+  /// which property fulfils it.
+  var hidesItsEnd: Bool { !isUnderstood || endsInRequirement }
 
   /// The value of the path. `root` and `Value` must be of the key path's own types.
   ///
@@ -77,9 +81,24 @@ package struct KeyPathShape {
   /// The path as it was written, without its root. Swift knows that only for plain stored properties, and for computed
   /// ones whose symbols the program exports.
   var name: String? {
+    guard isSafeToDescribe else { return nil }
     let description: String = keyPath.debugDescription
     guard !description.contains("<"), let dot: String.Index = description.firstIndex(of: ".") else { return nil }
     return String(description[dot...].dropFirst())
+  }
+
+  /// In several releases of Swift, describing a key path crashed in working out the name of a subscript.
+  private var isSafeToDescribe: Bool {
+    guard isUnderstood else { return false }
+    var mayHaveSubscript: Bool = false
+    _ = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      switch component {
+      case .accessor(let accessor) where accessor.argumentWitnesses != nil: mayHaveSubscript = true
+      case .requirement: mayHaveSubscript = true
+      default: break
+      }
+    }
+    return !mayHaveSubscript
   }
 
   /// Whether `subclass` may have its own getter for this property of `base`.

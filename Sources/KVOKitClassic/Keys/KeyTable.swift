@@ -24,6 +24,7 @@ final class KeyTable: Sendable {
     misplacedNames = Set(keys.map(\.name)).subtracting(seen)
     accessors = Dictionary(usable.map { ($0.name, $0.accessor) }) { _, later in later }
     classID = ObjectIdentifier(type)
+    ListedNames.set(usable.map { ($0.name, $0.accessor.shape) }, for: type)
   }
 
   subscript(name: String) -> Accessor? { accessors[name] }

@@ -40,7 +40,8 @@ private final class Lobby: KVObject {
       #expect(throws: Person.EmptyName.self) { try lobby.validateValue(value, forKeyPath: path) }
     }
     try lobby.setValuesForKeys(json("{\(entry)}"), validating: false)
-    #expect([lobby.host.name, lobby.guests[0].name, lobby.players["p0"]?.name].contains(""))
+    let names: [String?] = [lobby.host.name, lobby.guests[0].name, lobby.players["p0"]?.name]
+    #expect(names.contains(""))
   }
 
   @Test func whatTheClosuresReturnIsStored() throws {

@@ -67,7 +67,7 @@ final class PropertyDescriptor: Sendable {
 
   var name: String {
     ClassField.all(of: ownerType).first { $0.offset == offset }?.wrappedName
-      ?? accessors.load()?.shape.name ?? "a property"
+      ?? accessors.load().flatMap { ListedNames.name(of: $0.shape, from: ownerType) } ?? "a property"
   }
 
   /// As in `Account.balance`.
