@@ -3,8 +3,9 @@ package struct AnnouncedPath<Value> {
   private enum Target {
     /// A property that has a node. If it is exact, the path's value is that property's, and so are the path's edits.
     case property(Property, owner: AnyObject, isExact: Bool)
-    /// A `@Computed` property, whose formula has to run again.
-    case cached(Dependent)
+    /// A `@Computed` property, whose formula has to run again. If the path may only be computed from that, its readers
+    /// must also hear of a change that leaves the result equal, so these are the nodes that it reads.
+    case cached(Dependent, inputs: [Node])
     /// A computed property that does not call `accessValue`, and the nodes that it reads.
     case computed(inputs: [Node])
   }
@@ -31,7 +32,10 @@ package struct AnnouncedPath<Value> {
     guard let (last, owner) = recording.last, last.isAnnounced(by: path, from: root) else {
       return .computed(inputs: recording.nodes)
     }
-    if last.kind == .cached { return .cached(unsafeDowncast(last, to: Dependent.self)) }
+    if last.kind == .cached {
+      let isGuess: Bool = path.hidesItsEnd && last.keyPath != path
+      return .cached(unsafeDowncast(last, to: Dependent.self), inputs: isGuess ? recording.nodes : [])
+    }
     return .property(unsafeDowncast(last, to: Property.self), owner: owner, isExact: last.isEnd(of: path))
   }
 
@@ -43,7 +47,11 @@ package struct AnnouncedPath<Value> {
     let scheduler: Scheduler = .current
     switch target {
     case .property: break
-    case .cached(let cache): useKeyedProperty { $0.borrow(cache, on: scheduler) }
+    case .cached(let cache, let inputs):
+      useKeyedProperty {
+        $0.borrow(cache, on: scheduler)
+        $0.borrowDependents(sharedBy: inputs, on: scheduler)
+      }
     case .computed(let inputs) where !inputs.isEmpty:
       useKeyedProperty { $0.borrowDependents(sharedBy: inputs, on: scheduler) }
     case .computed: break
@@ -54,13 +62,15 @@ package struct AnnouncedPath<Value> {
     }
     target = .property(property, owner: owner, isExact: isExact)
     property.openBracket(at: site, of: owner, on: scheduler) { isExact ? describe?(peek(read)) : nil }
+    if path.hidesItsEnd { GuessedBracket(on: property, of: owner, isExact: isExact).remember(for: path, from: root) }
     return true
   }
 
   /// - Parameter kind: With `ranges`, what the closing of the bracket says that the change was.
   package func close(kind: ChangeKind = .setting, ranges: [Range<Int>]? = nil) {
     var isAsDescribed: Bool = true
-    let wasOpen: Bool? = resolved.map { property, owner, _ in
+    let guessed: GuessedBracket.Target? = path.hidesItsEnd ? GuessedBracket.take(for: path, from: root) : nil
+    let wasOpen: Bool? = (guessed ?? resolved).map { property, owner, _ in
       property.closeBracket(of: owner, on: .current) { announced in
         let isSameEdit: Bool = announced.preview.kind == kind && announced.preview.ranges == ranges
         let edit: Edit<Any>? = isSameEdit ? announced.complete(peek(read)) : nil
@@ -105,9 +115,9 @@ extension Node {
   /// Whether announcing `path`, whose read ended with this node, announces this node.
   fileprivate func isAnnounced(by path: KeyPathShape, from root: AnyObject) -> Bool {
     guard let property: KeyPathShape = keyPath else { return false }
-    // A protocol's requirement hides which property fulfils it. Notifying for the one that was read is better than losing
-    // the announcement.
-    if path.endsInRequirement { return true }
+    // If the path ends in a wrapped property, that is the one read last. If it does not, all its readers read that one too.
+    // So taking it for the end loses nothing, although its own observers may be called for a change that is not theirs.
+    if path.hidesItsEnd, path != property { return true }
     guard kind != .keyed else { return false }
     // An overriding getter may read the same property of another object, which is not the one that is announced.
     if path.ends(in: property) { return mayBeOnLastObject(of: path, from: root) }

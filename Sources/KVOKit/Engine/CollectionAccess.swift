@@ -24,6 +24,12 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
       try unsafeDowncast(end.node, to: StoredProperty<Value>.self).edit(end.owner, on: scheduler, plan: plan)
     } else if let end, end.node.kind == .atomic {
       try unsafeDowncast(end.node, to: AtomicProperty<Value>.self).edit(end.owner, plan: plan)
+    } else if end == nil, let atomic: AtomicProperty<Value> = scheduler.atomicProperty(behind: shape, read: { value }) {
+      try atomic.lend { () throws(Failure) in
+        var collection: Value = value
+        collection.apply(try plan(collection))
+        root[keyPath: keyPath] = collection
+      }
     } else {
       // Only the user's setter knows where the collection is kept, so this is an assignment like any other.
       var result: Value?
@@ -46,8 +52,15 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
 package func withAtomicValue<Root: AnyObject, Value>(
   of root: Root, at keyPath: ReferenceWritableKeyPath<Root, Value>, _ body: (inout Value) throws -> Void
 ) rethrows -> Bool {
-  let end: (node: Node, owner: AnyObject)? = Scheduler.current.node(atEndOf: KeyPathShape(keyPath), from: root) {
-    _ = root[keyPath: keyPath]
+  let (scheduler, shape): (Scheduler, KeyPathShape) = (.current, KeyPathShape(keyPath))
+  let end: (node: Node, owner: AnyObject)? = scheduler.node(atEndOf: shape, from: root) { _ = root[keyPath: keyPath] }
+  if end == nil, let atomic = scheduler.atomicProperty(behind: shape, read: { root[keyPath: keyPath] }) {
+    try atomic.lend {
+      var value: Value = root[keyPath: keyPath]
+      try body(&value)
+      root[keyPath: keyPath] = value
+    }
+    return true
   }
   guard let end, let property = end.node as? AtomicProperty<Value> else { return false }
   try property.mutate(in: end.owner) { value, outcome in
@@ -65,5 +78,12 @@ extension Scheduler {
       guard let last = recording.last, last.node.isEnd(of: path) else { return nil }
       return last.node.mayBeOnLastObject(of: path, from: root) ? last : nil
     }
+  }
+
+  /// The atomic property that a path which hides its end may well end in.
+  @usableFromInline
+  func atomicProperty<Value>(behind path: KeyPathShape, read: () -> Value) -> AtomicProperty<Value>? {
+    guard path.hidesItsEnd else { return nil }
+    return record(keepingLast: true, read) { _, recording in recording.last?.node as? AtomicProperty<Value> }
   }
 }

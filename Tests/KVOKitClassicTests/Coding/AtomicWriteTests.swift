@@ -81,4 +81,17 @@ import Testing
     try Item.drawer.setValuesForKeys(["items.a": 2, "items.other": NSNull(), "trigger": 0])
     #expect(Item.drawer.items.mapValues(\.rawValue) == ["a": 2])
   }
+
+  @Test func threadsLoseNoEntryOfAnInheritedDictionary() {
+    class Board: KVObject, @unchecked Sendable {
+      @ObservedAtomic var scores: [String: Int] = [:]
+      override class var keys: [KVCKey] { [KVCKey("scores", \Board.scores)] }
+    }
+    final class League: Board, @unchecked Sendable {}
+    let league = League()
+    DispatchQueue.concurrentPerform(iterations: 2) { thread in
+      for number in 0..<300 { try? league.setValue(number, forKeyPath: "scores.\(thread)-\(number)") }
+    }
+    #expect(league.scores.count == 600)
+  }
 }

@@ -136,7 +136,8 @@ struct GrowthTests {
     extendLifetime(observer)
   }
 
-  @Test func aPropertyIsOneKeyFromGenericAndConcreteCode() {
+  @Test(.disabled(if: isFallback, "It compares key paths as Swift does"))
+  func aPropertyIsOneKeyFromGenericAndConcreteCode() {
     func paths<Value>(_: Value.Type) -> (KeyPath<Box<Value>, Value?>, KeyPath<SubBox<Value>, Value?>) {
       (\.value, \.value)
     }

@@ -22,7 +22,7 @@ struct InspectionTests {
     #expect(lines[0].hasPrefix("Model<Int> 0x") && lines[0].hasSuffix(", observers: 2"))
     #expect(
       lines[1...4] == [
-        "  inherited: observed path", "    direct [.old, .new] from App/A.swift:3",
+        "  inherited: observed path", "    \(isFallback ? "derived" : "direct") [.old, .new] from App/A.swift:3",
         "    derived [.prior] from App/B.swift:4", "  shared: unobserved path",
       ])
     #expect(lines.count == 6)

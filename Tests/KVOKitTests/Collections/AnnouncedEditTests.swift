@@ -19,7 +19,11 @@ struct AnnouncedEditTests {
       "prior insertion [3, 4] _→_", "insertion [3, 4] _→[4, 5]", "prior removal [0] [1]→_", "removal [0] [1]→_",
       "prior replacement [1] [3]→_", "replacement [1] [3]→[9]",
     ]
-    #expect(transcripts.map { $0.take() } == [expected, expected])
+    let settings: [String] = [
+      "prior [1, 2, 3]→_", "[1, 2, 3]→[1, 2, 3, 4, 5]", "prior [1, 2, 3, 4, 5]→_", "[1, 2, 3, 4, 5]→[2, 3, 4, 5]",
+      "prior [2, 3, 4, 5]→_", "[2, 3, 4, 5]→[2, 9, 4, 5]",
+    ]
+    #expect(transcripts.map { $0.take() } == [expected, isFallback ? settings : expected])
   }
 
   @Test func aSetBracketHoldsOnlyWhatComesAndGoes() {
@@ -51,7 +55,9 @@ struct AnnouncedEditTests {
       front.didChange(.insertion, valuesAt: RangeSet(index..<index + 1), for: \.items)
     }
     front.storage = []
-    #expect(transcript.take() == ["insertion [0] _→[7]", "insertion [1] _→[7]", "[7, 7]→[]"])
+    let edits: [String] =
+      isFallback && !callsAccessValue ? ["[]→[7]", "[7]→[7, 7]"] : ["insertion [0] _→[7]", "insertion [1] _→[7]"]
+    #expect(transcript.take() == edits + ["[7, 7]→[]"])
   }
 
   @Test(arguments: [0..<2, 5..<6, -1..<0, 0..<Int.max])

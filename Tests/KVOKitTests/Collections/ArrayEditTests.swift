@@ -87,7 +87,8 @@ struct ArrayEditTests {
       #expect(Array(proxy) == expected)
       #expect(audience.rebuild(from: start) == [expected, expected, expected])
       #expect((1...2).contains(audience.nested.count))
-      #expect(!(audience.direct.entries + audience.nested.entries).contains { $0.kind == .setting })
+      #expect(!audience.direct.entries.contains { $0.kind == .setting })
+      #expect(audience.nested.entries.allSatisfy { ($0.kind == .setting) == isFallback })
     }
   }
 
@@ -166,7 +167,7 @@ struct ArrayEditTests {
     let relink = child.observe(\.items) { _, _ in parent.next = Order([9]) }
     let transcript = Transcript(parent, \.next?.items)
     child.mutableArrayValue(for: \.items).append(2)
-    #expect(transcript.take() == ["insertion [1] _→[2]", "[1, 2]→[9]"])
+    #expect(transcript.take() == (isFallback ? ["[1]→[9]"] : ["insertion [1] _→[2]", "[1, 2]→[9]"]))
     relink.invalidate()
   }
 
@@ -240,7 +241,9 @@ struct ArrayEditTests {
     counter.withLock(\.$items) { $0.append(1) }
     #expect([address(order.items), address(counter.items)] == before)
 
-    let withOld: [AnyObject] = [Audience(of: order), Transcript(counter, \.items)]
+    let withOld: [AnyObject] = [
+      isFallback ? Transcript(order, \.items) : Audience(of: order), Transcript(counter, \.items),
+    ]
     order.mutableArrayValue(for: \.items).insert(2, at: 0)
     counter.mutableArrayValue(for: \.items).insert(2, at: 0)
     #expect([address(order.items), address(counter.items)] == before)

@@ -46,7 +46,8 @@ struct DictionaryEditTests {
     }
   }
 
-  @Test func anEditHoldsOnlyTheAffectedEntriesAlsoThroughALink() {
+  @Test(.disabled(if: isFallback, "A nested path gets whole values"))
+  func anEditHoldsOnlyTheAffectedEntriesAlsoThroughALink() {
     let (shop, branch) = (Shop(), Shop())
     (shop.branch, branch.stock) = (branch, [1: 10, 2: 20])
     let transcript = Transcript(shop, \.branch?.stock)

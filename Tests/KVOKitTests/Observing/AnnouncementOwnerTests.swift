@@ -60,13 +60,13 @@ struct AnnouncementOwnerTests {
     item.folder.adopt(child)
     let (ofFolder, ofChild) = (Transcript(item.folder, \.size), Transcript(child, \.size))
     item.withChange(of: \.folder.size) {}
-    #expect(ofFolder.take() == ["0→0"] && ofChild.take() == [])
+    #expect(ofFolder.take() == ["0→0"] && ofChild.take() == bystander("0→0"))
   }
 
   @Test func anOverridingGetterAnnouncesForItsOwnObject() {
     let item = Discounted()
     let (own, original) = (Transcript(item, \.price), Transcript(item.original, \.price))
     item.withChange(of: \.price) { item.discount = 1 }
-    #expect(own.take() == ["0→-1"] && original.take() == [])
+    #expect(own.take() == ["0→-1"] && original.take() == bystander("0→0"))
   }
 }

@@ -155,7 +155,7 @@ struct AnnouncingTests {
       thermometer.offset = offset
       thermometer.didChangeValue(for: \.adjusted)
     }
-    #expect(transcripts.map { $0.take() } == [["0→1", "1→2"], ["0→1", "1→2"], []])
+    #expect(transcripts.map { $0.take() } == [["0→1", "1→2"], ["0→1", "1→2"], bystander("0→0", "0→0")])
   }
 
   @Test func aPathThatTouchesNothingObservableIsReportedWithTheRemedy() {

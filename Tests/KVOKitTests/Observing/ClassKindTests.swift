@@ -43,9 +43,10 @@ private protocol Named: AnyObject {
 extension Person: Named {}
 
 struct ClassKindTests {
-  private func isDirect(_ object: some KeyValueObservable) -> Bool {
+  /// The fallback cannot tell whether a subclass overrides a getter, so it reads every inherited property again.
+  private func isDirectUnlessInFallback(_ object: some KeyValueObservable) -> Bool {
     let description: String = object.observationInfo.description
-    return description.contains("direct") && !description.contains("derived")
+    return description.contains("direct") != isFallback && description.contains("derived") == isFallback
   }
 
   @Test(arguments: [0, 1, 2])
@@ -56,7 +57,7 @@ struct ClassKindTests {
     (object.value, object.sealed) = (1, 1)
     object.bump()
     #expect(transcript.take() == ["0→1"])
-    #expect(isDirect(object))
+    #expect(isDirectUnlessInFallback(object))
   }
 
   @Test func anOverridingGetterIsHonouredThroughEitherType() {
@@ -71,7 +72,7 @@ struct ClassKindTests {
     let transcript = Transcript(object, \.other)
     object.other = 1
     #expect(transcript.take() == ["0→1"])
-    #expect(isDirect(object))
+    #expect(isDirectUnlessInFallback(object))
   }
 
   @Test func anOverridingGetterMayGainDependencies() {
@@ -109,7 +110,7 @@ struct ClassKindTests {
     let transcript: Transcript = observe(box)
     box.content += "b"
     #expect(transcript.take() == ["a→ab"])
-    #expect(isDirect(box))
+    #expect(isDirectUnlessInFallback(box))
   }
 
   @MainActor @Test func mainActorClassesUsePlainHandlers() {

@@ -80,7 +80,7 @@ struct FeedbackLoopTests {
       for account in accounts { _ = account.observe(\.plain) { _, _ in } }
     }
     #expect(diagnostics.map(\.kind) == [.runawayLoop, .notObservable])
-    #expect(diagnostics.last?.message.hasPrefix("Account.plain touches") == true)
+    #expect(diagnostics.last?.message.hasPrefix(isFallback ? "This Int of Account" : "Account.plain touches") == true)
     extendLifetime(observations)
   }
 

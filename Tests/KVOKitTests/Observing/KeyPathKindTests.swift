@@ -88,6 +88,7 @@ struct KeyPathKindTests {
     holder.next = Holder([])
     let transcripts: [Transcript] = [observe(holder), Transcript(holder, \.next?.value)]
     holder.mutableArrayValue(for: \.next!.value).append(1)
-    #expect(transcripts.map { $0.take() } == [["insertion [0] _→[1]"], ["insertion [0] _→[1]"]])
+    let edit: String = isFallback ? "[]→[1]" : "insertion [0] _→[1]"
+    #expect(transcripts.map { $0.take() } == [[edit], [edit]])
   }
 }

@@ -42,7 +42,8 @@ final class Forecast {
     guard dependencies.contains(property) else { return }
     lastWritten = property
     let isNeverMerged: Bool = form == .stored && property.isAtomic
-    let hearsEdit: Bool = form != .computed && dependencies.last == property && (isNeverMerged || !isHeld)
+    let knowsItsEnd: Bool = form == .stored || (form == .nested && !isFallback)
+    let hearsEdit: Bool = knowsItsEnd && dependencies.last == property && (isNeverMerged || !isHeld)
     let edits: Int = hearsEdit ? editSteps : 0
     if isNeverMerged || !isHeld {
       waiting.calls += max(edits, 1)

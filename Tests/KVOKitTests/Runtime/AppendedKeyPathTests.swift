@@ -75,11 +75,11 @@ struct AppendedKeyPathTests {
     ]
 
     // Swift 6.3's own setter can crash on a path that was appended from three parts or more, and the fallback uses it.
-    (count < 3 ? root.mutableArrayValue(for: items) : end.mutableArrayValue(for: \.items)).append(1)
+    (count < 2 || !isFallback ? root.mutableArrayValue(for: items) : end.mutableArrayValue(for: \.items)).append(1)
     root.withChange(of: heat) { end.heat = 2 }
     let edit: String = "insertion [0] _→[1]"
     var heard: [[String]] = transcripts.map { $0.take() }
-    if RuntimeMode.current == .fallback { heard = heard.map { $0 == ["[]→[1]"] ? [edit] : $0 } }
+    if isFallback { heard = heard.map { $0 == ["[]→[1]"] ? [edit] : $0 } }
     #expect(heard == [[edit], [edit], ["0→2"], ["0→2"]], comment)
   }
 
@@ -97,5 +97,15 @@ struct AppendedKeyPathTests {
   func theEndIsFoundAfterRandomSteps(seed: UInt64) {
     var random = SeededGenerator(state: seed)
     for _ in 0..<100 { expectEndIsFound(afterSteps: (0...1 + random.below(5)).map { _ in random.below(steps.count) }) }
+  }
+
+  @Test func anyPathCanBeNamedInAReport() {
+    let stops: [Stop] = makeStops(after: 1)
+    let paths: [KeyPath<Stop, Stop?>] = steps.map { $0.appending(path: \.stored) } + [\.byPoint[.one]]
+    let messages: [String] = paths.flatMap { path in Diagnostics.capture { _ = Transcript(stops[0], path) } }.map(
+      \.message)
+    // One step is a wrapped property, which is observable.
+    #expect(messages.count == paths.count - 1 && messages.allSatisfy { $0.contains("Stop") })
+    #expect(messages[0].hasPrefix(isFallback ? "This Optional<Stop> of Stop" : "Stop.stored!.stored touches"))
   }
 }

@@ -12,6 +12,8 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked) var value: Value
   /// The id of the scheduler whose thread is running the user's code under the lock, or zero.
   @usableFromInline let lockHolder: Atomic<UInt> = Atomic(0)
+  /// Is set while one thread has the property to itself without holding the lock. The lock guards it.
+  @usableFromInline @exclusivity(unchecked) var loan: Loan?
   @exclusivity(unchecked) private var brackets: [(site: CallSite, version: Version)] = []
 
   /// A wrapper is made before it is in its object, so the node learns its slot at the first access.
@@ -163,6 +165,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   func acquireLock() {
     if lockHolder.load(ordering: .relaxed) != 0 { checkNotReentered() }
     lock.lock()
+    if _slowPath(loan != nil) { waitForOtherThreadsLoan() }
   }
 
   @usableFromInline
