@@ -7,6 +7,8 @@
 #include <windows.h>
 #else
 #include <pthread.h>
+#include <sched.h>
+#include <time.h>
 #endif
 
 #if defined(__APPLE__)
@@ -125,12 +127,48 @@ void kvo_lock_destroy(kvo_lock *lock) {
 void kvo_lock_acquire(kvo_lock *lock) { NATIVE_ACQUIRE(&lock->native); }
 void kvo_lock_release(kvo_lock *lock) { NATIVE_RELEASE(&lock->native); }
 
+void kvo_back_off(intptr_t failed_attempts) {
+  enum { spins = 64, yields = 16, sleep_step_ns = 50000, longest_sleep_steps = 20 };
+  if (failed_attempts < spins) {
+#if defined(__x86_64__) || defined(__i386__)
+    __builtin_ia32_pause();
+#endif
+    return;
+  }
+  // Only sleeping lets a holder of lower priority run.
+  intptr_t steps = failed_attempts - spins - yields + 1;
+  if (steps > longest_sleep_steps) steps = longest_sleep_steps;
+#if defined(_WIN32)
+  Sleep(steps > 0 ? 1 : 0);
+#else
+  if (steps > 0) {
+    nanosleep(&(struct timespec){.tv_nsec = steps * sleep_step_ns}, NULL);
+  } else {
+    sched_yield();
+  }
+#endif
+}
+
+#if defined(__APPLE__)
+_Static_assert(sizeof(kvo_brief_lock) == sizeof(os_unfair_lock), "The two must be interchangeable");
+void kvo_brief_lock_acquire(kvo_brief_lock *lock) { os_unfair_lock_lock((os_unfair_lock_t)lock); }
+void kvo_brief_lock_release(kvo_brief_lock *lock) { os_unfair_lock_unlock((os_unfair_lock_t)lock); }
+#else
+void kvo_brief_lock_contend(kvo_brief_lock *lock) {
+  for (intptr_t attempts = 0;; attempts++) {
+    kvo_back_off(attempts);
+    bool looks_free = __atomic_load_n(&lock->state, __ATOMIC_RELAXED) == 0;
+    if (looks_free && __atomic_exchange_n(&lock->state, 1, __ATOMIC_ACQUIRE) == 0) return;
+  }
+}
+#endif
+
 // Each on a cache line of its own.
 static struct {
-  _Alignas(64) kvo_lock lock;
-} address_locks[256] = {[0 ... 255] = {{NATIVE_UNLOCKED}}};
+  _Alignas(64) kvo_brief_lock lock;
+} address_locks[256];
 
-kvo_lock *kvo_lock_for_address(const void *address) {
+kvo_brief_lock *kvo_lock_for_address(const void *address) {
   return &address_locks[(uint64_t)(uintptr_t)address * 0x9E3779B97F4A7C15u >> 56].lock;
 }
 

@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// Where a stored property lies in its object, which is the same for as long as the object lives.
 @usableFromInline
 struct Field<Value> {
@@ -14,3 +16,31 @@ struct Field<Value> {
 func addressOfField<Value>(_ field: UnsafeMutablePointer<Value>) -> UnsafeMutablePointer<Value> {
   field
 }
+
+/// The same for the property that a key path names.
+@inlinable @_transparent
+func addressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
+  -> UnsafeMutablePointer<Value>
+{
+  if let field: UnsafeMutablePointer<Value> = debugAddressOfField(keyPath, in: owner) { return field }
+  return addressOfField(&owner[keyPath: keyPath])
+}
+
+/// A debug build does not fold a key path into direct access, and applying one would be most of the cost of a getter. So
+/// there this reads the offset from the key path. In a release build, or if it cannot, it returns nil.
+@inlinable @_transparent
+func debugAddressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
+  -> UnsafeMutablePointer<Value>?
+{
+  #if DEBUG
+    guard canReadOffsets,
+      let field: UnsafeMutableRawPointer = kvo_stored_property(
+        unsafeBitCast(owner, to: UnsafeMutableRawPointer.self), unsafeBitCast(keyPath, to: UnsafeRawPointer.self))
+    else { return nil }
+    return field.assumingMemoryBound(to: Value.self)
+  #else
+    return nil
+  #endif
+}
+
+@usableFromInline let canReadOffsets: Bool = RuntimeMode.current != .fallback && RuntimeTrial.findsOffsets()

@@ -20,16 +20,55 @@ struct Lock: ~Copyable, @unchecked Sendable {
   }
 }
 
-/// Runs `body` under one of a fixed set of locks, chosen by an object's address.
+/// A lock for short stretches in which no user code runs. It costs one locked instruction, where ``Lock`` costs two.
+///
+/// Unchecked because the handle is only ever given to thread-safe calls.
+struct BriefLock: ~Copyable, @unchecked Sendable {
+  /// Valid for as long as the lock is.
+  struct Handle {
+    fileprivate let pointer: UnsafeMutablePointer<kvo_brief_lock>
+
+    @inline(__always) func lock() { kvo_brief_lock_acquire(pointer) }
+    @inline(__always) func unlock() { kvo_brief_lock_release(pointer) }
+  }
+
+  let handle: Handle = Handle(pointer: .allocate(capacity: 1))
+
+  init() {
+    handle.pointer.initialize(to: kvo_brief_lock())
+  }
+
+  deinit { handle.pointer.deallocate() }
+
+  @inline(__always)
+  func withLock<Result>(_ body: () -> Result) -> Result {
+    handle.lock()
+    let result: Result = body()
+    handle.unlock()
+    return result
+  }
+}
+
+/// Waits for another thread that gives no signal, first by spinning and then by sleeping for up to a millisecond at a time.
+func poll(until isDone: () -> Bool) {
+  var attempts: Int = 0
+  while !isDone() {
+    kvo_back_off(attempts)
+    attempts += 1
+  }
+}
+
+/// Runs `body` under one of a fixed set of brief locks, chosen by an object's address.
 ///
 /// That saves the object a lock of its own, and the lock outlives it. Unrelated objects may get the same lock, so `body`
 /// must take no other.
 @inline(__always)
 func withAddressLock<Result>(_ address: UnsafeRawPointer, _ body: () -> Result) -> Result {
-  let lock: OpaquePointer = kvo_lock_for_address(address)
-  kvo_lock_acquire(lock)
-  defer { kvo_lock_release(lock) }
-  return body()
+  let lock = BriefLock.Handle(pointer: kvo_lock_for_address(address))
+  lock.lock()
+  let result: Result = body()
+  lock.unlock()
+  return result
 }
 
 /// A value that can only be reached under its lock, which is what makes sharing it sound.

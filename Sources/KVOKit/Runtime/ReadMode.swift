@@ -34,8 +34,9 @@ struct ReadMode: OptionSet {
   static func using<Result>(_ mode: ReadMode, _ body: () -> Result) -> Result {
     let outer: UInt8 = kvo_read_watchers()
     kvo_set_read_watchers(outer & stagedEdit.rawValue | mode.rawValue)
-    defer { kvo_set_read_watchers(outer) }
-    return body()
+    let result: Result = body()
+    kvo_set_read_watchers(outer)
+    return result
   }
 }
 

@@ -12,6 +12,9 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     UnsafeMutableBufferPointer(start: storage.baseAddress, count: count)
   }
 
+  /// Valid until the next `append`. The buffer must not be empty.
+  @inline(__always) var last: UnsafeMutablePointer<Element> { storage.baseAddress.unsafelyUnwrapped + (count &- 1) }
+
   subscript(index: Int) -> Element {
     @inline(__always) get { elements[index] }
     @inline(__always) nonmutating _modify { yield &elements[index] }

@@ -22,6 +22,15 @@ enum RuntimeTrial {
     callsAccessorsOfValue() && callsAccessorsOfObject()
   }
 
+  /// Only for after `canReadLayouts`.
+  static func findsOffsets() -> Bool {
+    let (object, keyPaths): (TrialBase, [AnyKeyPath]) = (TrialBase(), [\TrialBase.stored, \TrialBase.itself])
+    defer { extendLifetime((object, keyPaths)) }
+    let address: UnsafeMutableRawPointer = Unmanaged.passUnretained(object).toOpaque()
+    return keyPaths.map { kvo_stored_property(address, Unmanaged.passUnretained($0).toOpaque()) }
+      == [address + 2 * word, nil]
+  }
+
   // MARK: Reading
 
   /// Empty unless the whole path is understood.

@@ -29,15 +29,18 @@ public struct Observed<Value>: InlineWrapper {
     _enclosingInstance owner: Owner, wrapped wrapped: ReferenceWritableKeyPath<Owner, Value>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
-    @inline(__always) get {
+    @_transparent get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(at: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+        noteRead(at: addressOfField(storage, in: owner), in: owner) { wrapped }
+      }
+      if let wrapper: UnsafeMutablePointer<Self> = debugAddressOfField(storage, in: owner) {
+        return wrapper.pointee.value
       }
       return owner[keyPath: storage].value
     }
 
-    @inline(__always) set {
-      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+    @_transparent set {
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
       if wrapper.pointee.slot.isEmpty {
         wrapper.pointee.value = newValue
       } else {
@@ -49,7 +52,7 @@ public struct Observed<Value>: InlineWrapper {
     @_transparent _modify {
       var anchor: MutationHold.Anchor = 0
       let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
-      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
       let mutation: Mutation<Value> =
         wrapper.pointee.slot.isEmpty ? .unobserved : .begin(after: wrapper, in: owner, maySuspend: maySuspend)
       let hold = MutationHold(maySuspend: maySuspend)

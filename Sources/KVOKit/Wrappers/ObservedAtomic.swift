@@ -42,7 +42,7 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
     _enclosingInstance owner: Owner, projected projected: ReferenceWritableKeyPath<Owner, Handle>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Handle {
-    get { Handle(property: .at(addressOfField(&owner[keyPath: storage]), in: owner), owner: owner) }
+    get { Handle(property: .at(addressOfField(storage, in: owner), in: owner), owner: owner) }
     set { fatalError("Assign to the property itself, not to its $ handle, which is only for withLock(\\.$property).") }
   }
 
@@ -53,11 +53,11 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
     @inline(__always) get {
-      let property: AtomicProperty<Value> = .at(addressOfField(&owner[keyPath: storage]), in: owner)
+      let property: AtomicProperty<Value> = .at(addressOfField(storage, in: owner), in: owner)
       return _slowPath(Owner.isReadWatched) ? watchedValue(of: property, in: owner) { wrapped } : property.load()
     }
     @inline(__always) set {
-      AtomicProperty.at(addressOfField(&owner[keyPath: storage]), in: owner).store(newValue, in: owner)
+      AtomicProperty.at(addressOfField(storage, in: owner), in: owner).store(newValue, in: owner)
     }
   }
 

@@ -29,13 +29,13 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
   ) -> Wrapped? {
     get {
       if _slowPath(Owner.isReadWatched) {
-        noteRead(at: addressOfField(&owner[keyPath: storage]), in: owner) { wrapped }
+        noteRead(at: addressOfField(storage, in: owner), in: owner) { wrapped }
       }
       return owner[keyPath: storage].storage.value
     }
     set {
       check(newValue)
-      let wrapper: UnsafeMutablePointer<Self> = addressOfField(&owner[keyPath: storage])
+      let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
       guard let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper) else {
         wrapper.pointee.storage.value = newValue
         return

@@ -90,13 +90,28 @@ final class Scheduler {
   func holdingDeliveries<Result, Failure>(_ body: () throws(Failure) -> Result, then finish: () -> Void = {})
     throws(Failure) -> Result
   {
-    holds &+= 1
-    defer {
-      holds &-= 1
-      finish()
-      flush()
+    // Not a `defer`, which the optimiser leaves as a call.
+    beginHold()
+    do {
+      let result: Result = try body()
+      endHold(then: finish)
+      return result
+    } catch {
+      endHold(then: finish)
+      throw error
     }
-    return try body()
+  }
+
+  @inlinable @inline(__always)
+  func beginHold() {
+    holds &+= 1
+  }
+
+  @inlinable @inline(__always)
+  func endHold(then finish: () -> Void = {}) {
+    holds &-= 1
+    finish()
+    flush()
   }
 
   /// Lets handlers run in the middle of the caller's own hold.

@@ -71,13 +71,13 @@ package class Subscription: @unchecked Sendable {
   /// Fails if the subscription has ended. Otherwise the handler stays alive until `endCall`.
   @inlinable
   final func beginCall() -> Bool {
-    var seen: UInt32 = 0
-    while true {
+    var seen: UInt32 = state.load(ordering: .relaxed)
+    while seen & Self.ended == 0 {
       let attempt = state.compareExchange(expected: seen, desired: seen &+ Self.oneCall, ordering: .acquiring)
       if attempt.exchanged { return true }
       seen = attempt.original
-      if seen & Self.ended != 0 { return false }
     }
+    return false
   }
 
   @inlinable
@@ -98,11 +98,14 @@ package class Subscription: @unchecked Sendable {
   /// Like `ifActive`, and counts what `body` writes as written by this handler.
   @inlinable @inline(__always)
   final func callHandler(on scheduler: Scheduler, _ body: () -> Void) {
-    ifActive {
-      let outer: Unmanaged<Subscription>? = scheduler.runningHandler
-      scheduler.runningHandler = .passUnretained(self)
-      body()
-      scheduler.runningHandler = outer
-    }
+    ifActive { asHandler(on: scheduler, body) }
+  }
+
+  /// Counts what `body` writes as written by this handler.
+  @inlinable @inline(__always)
+  final func asHandler(on scheduler: Scheduler, _ body: () -> Void) {
+    let outer: Unmanaged<Subscription>? = exchange(&scheduler.runningHandler, with: .passUnretained(self))
+    body()
+    scheduler.runningHandler = outer
   }
 }

@@ -1,5 +1,3 @@
-import Dispatch
-
 /// A node whose value is worked out from other nodes, and kept until one of them changes.
 ///
 /// One thread at a time runs it, while its state is `running`. Other threads that need the value wait for that one.
@@ -18,8 +16,8 @@ class CachedNode: Dependent, @unchecked Sendable {
   /// It is a closure because Swift never specialises a virtual method, and unspecialised code is ten times slower.
   @usableFromInline typealias Evaluate = (CachedNode, _ owner: AnyObject, Recording) -> Comparison
 
-  /// For each thread that waits for a value, the thread that is working it out.
-  private static let waits: Locked<[UInt: UInt]> = Locked([:])
+  /// For each thread that waits for a value, the node of that value.
+  private static let waits: Locked<[UInt: CachedNode]> = Locked([:])
 
   let owner: WeakHandle
   let site: CallSite
@@ -31,8 +29,6 @@ class CachedNode: Dependent, @unchecked Sendable {
   /// Whether the formula has run since the changes that are open among its inputs began.
   @usableFromInline @exclusivity(unchecked) final var hasRunInOpenChange: Bool = false
   @exclusivity(unchecked) private var highestVersion: Version = .initial
-  /// The graph lock guards these.
-  @exclusivity(unchecked) private var waiters: [(thread: UInt, signal: DispatchSemaphore)]?
 
   @usableFromInline
   init(
@@ -54,7 +50,7 @@ class CachedNode: Dependent, @unchecked Sendable {
     }
   }
 
-  /// Ends a run or a check, under the graph lock.
+  /// Ends a run or a check. The caller must hold the graph lock, unless the run `wasRoutine`.
   @inline(__always)
   final func endRun(as newState: State, inputTraits: Traits) {
     assert(state == .running)
@@ -62,33 +58,30 @@ class CachedNode: Dependent, @unchecked Sendable {
     hasCachedInputs = inputTraits.contains(.cached)
     if !inputTraits.contains(.open) { hasRunInOpenChange = false }
     // A write may have marked the node during a run that went on to read that very write.
-    if newState == .clean { hasListedReactions = false }
+    if newState == .clean, markDuringRun.load(ordering: .relaxed) != .clean { hasListedReactions = false }
     state = newState == .clean && inputTraits.contains(.shared) ? .cleanButShared : newState
-    if _slowPath(waiters != nil) { wakeWaiters() }
   }
 
   // MARK: - Waiting for another thread
 
-  /// Returns what to wait on, after letting go of the graph lock, for the present run to end.
+  /// Waits for the present run to end. The caller must not hold the graph lock. Waiting is rare, so it polls, which saves
+  /// every run from having to look for waiters under the lock.
   ///
-  /// It is nil if that run is waiting for this thread, itself or through others, which means that there is a cycle.
-  final func prepareToWait(on scheduler: Scheduler) -> DispatchSemaphore? {
-    let runner: UInt = runner.load(ordering: .relaxed)
+  /// - Returns: False, at once, if that run is waiting for this thread, itself or through others. There is then a cycle.
+  final func waitForRun(on scheduler: Scheduler) -> Bool {
     let isCycle: Bool = Self.waits.withLock { waits in
-      if sequence(first: runner, next: { [waits] in waits[$0] }).contains(scheduler.id) { return true }
-      waits[scheduler.id] = runner
+      var awaited: CachedNode? = self
+      while let node: CachedNode = awaited, node.state == .running {
+        let runner: UInt = node.runner.load(ordering: .relaxed)
+        if runner == scheduler.id { return true }
+        awaited = waits[runner]
+      }
+      waits[scheduler.id] = self
       return false
     }
-    if isCycle { return nil }
-    let signal = DispatchSemaphore(value: 0)
-    waiters = (waiters ?? []) + [(scheduler.id, signal)]
-    return signal
-  }
-
-  private func wakeWaiters() {
-    for waiter in waiters.take() ?? [] {
-      Self.waits.withLock { $0[waiter.thread] = nil }
-      waiter.signal.signal()
-    }
+    if isCycle { return false }
+    poll { state != .running }
+    Self.waits.withLock { $0[scheduler.id] = nil }
+    return true
   }
 }

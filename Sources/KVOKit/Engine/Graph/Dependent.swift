@@ -80,8 +80,8 @@ class Dependent: Node, @unchecked Sendable {
   deinit { removeInputs() }
 
   @inlinable final var state: State {
-    get { rawState.load(ordering: .acquiring) }
-    set { rawState.store(newValue, ordering: .releasing) }
+    @inline(__always) get { rawState.load(ordering: .acquiring) }
+    @inline(__always) set { rawState.store(newValue, ordering: .releasing) }
   }
 
   /// Called for a reaction, outside the graph lock, when one of its inputs has died.
@@ -92,10 +92,19 @@ class Dependent: Node, @unchecked Sendable {
   @inline(__always)
   final func beginRun(on scheduler: Scheduler) {
     assert(state != .running)
-    state = .running
     markDuringRun.store(.clean, ordering: .relaxed)
     runner.store(scheduler.id, ordering: .relaxed)
     hasListedReactions = false
+    state = .running
+  }
+
+  /// Whether a run has read just what the last one did, all of it settled and none of it shared. No edge then changes, and
+  /// no other thread can be marking the dependent, so the run may end as `clean` without the graph lock.
+  @inline(__always)
+  final func wasRoutine(_ recording: Recording) -> Bool {
+    (traits.rawValue | recording.traits.rawValue) & (Traits.shared.rawValue | Traits.open.rawValue) == 0
+      && !recording.hasDiverged && !recording.hasWritten && !writesToInputs
+      && markDuringRun.load(ordering: .relaxed) == .clean
   }
 
   /// Prepares for `relink`, which cannot join two pieces of the graph while it holds the lock of one.
@@ -104,12 +113,11 @@ class Dependent: Node, @unchecked Sendable {
     for read in recording.newReads.elements { read.node.borrow { GraphLock.join(self, $0) } }
   }
 
-  /// Makes the edges match what a run has read. The caller must hold the graph lock, unless the recording has not
-  /// diverged and the inputs are neither shared nor cached.
+  /// Makes the edges match what a run has read. The caller must hold the graph lock.
   @inline(__always)
   final func relink(to recording: Recording, in context: GraphContext) -> Outcome {
     if recording.hasDiverged { replaceUnmatchedEdges(from: recording, in: context) }
-    let writes: Bool = recording.written != nil
+    let writes: Bool = recording.hasWritten
     if _slowPath(writes || writesToInputs) { noteOwnWrites(recording.written ?? []) }
     writesToInputs = writes
 
@@ -120,7 +128,7 @@ class Dependent: Node, @unchecked Sendable {
     return isMarked ? .overtaken : .missed(changed)
   }
 
-  /// The traits that the inputs have once `relink` is done. The caller must hold the graph lock if one was read while open.
+  /// The traits that the inputs have once `relink` is done. The caller must hold the graph lock.
   @inline(__always)
   final func inputTraits(after recording: Recording) -> Traits {
     var traits: Traits = recording.traits

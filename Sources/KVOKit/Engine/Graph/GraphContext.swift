@@ -3,8 +3,6 @@
 /// A getter or a handler may start another update in the middle of one, so each buffer is used as a stack: an update
 /// notes where its own part begins, and cuts the buffer back to there when it is done.
 final class GraphContext {
-  /// The recording that reads go to, while `ReadMode.recording` is set.
-  @exclusivity(unchecked) var recording: Unmanaged<Recording>?
   /// One for each level of nesting that there has ever been.
   @exclusivity(unchecked) var recordings: ReusableBuffer<Unmanaged<Recording>> = ReusableBuffer()
   @exclusivity(unchecked) var recordingsInUse: Int = 0
@@ -37,8 +35,13 @@ final class GraphContext {
 extension Scheduler {
   @inline(__always)
   func withGraph<Result>(_ body: (GraphContext) -> Result) -> Result {
-    if _slowPath(companion == nil) { companion = .passRetained(GraphContext()) }
+    if _slowPath(companion == nil) { addGraphContext() }
     return companion.unsafelyUnwrapped.assuming(GraphContext.self).borrow(body)
+  }
+
+  @inline(never)
+  private func addGraphContext() {
+    companion = .passRetained(GraphContext())
   }
 }
 

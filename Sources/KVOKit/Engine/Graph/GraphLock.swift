@@ -6,17 +6,7 @@
 /// No user code runs under it, so nothing may be released there either. An atomic property's lock is taken before this
 /// one, never after.
 final class GraphLock: @unchecked Sendable {
-  /// A lock that has been taken.
-  struct Held {
-    fileprivate let lock: Unmanaged<GraphLock>
-
-    @inline(__always)
-    func unlock() {
-      lock.borrow { $0.mutex.unlock() }
-    }
-  }
-
-  private let mutex: Lock = Lock()
+  private let mutex: BriefLock = BriefLock()
   /// Is set under `mutex`, which from then on guards nothing.
   private let successor: LazyReference<GraphLock> = LazyReference()
   /// The longest chain of locks that leads here. Keeping the higher one keeps every chain short.
@@ -31,18 +21,27 @@ final class GraphLock: @unchecked Sendable {
 
   /// The node must outlive the holding of its lock.
   @inline(__always)
-  static func acquire(for node: Node) -> Held {
-    var lock: Unmanaged<GraphLock> = own(of: node)
+  static func acquire(for node: Node) -> BriefLock.Handle {
+    guard let lock: Unmanaged<GraphLock> = node.graphLock.unretained,
+      let held: BriefLock.Handle = current(from: lock).borrow({ $0.acquireIfCurrent() })
+    else { return acquireSlowly(for: node) }
+    return held
+  }
+
+  @inline(never)
+  private static func acquireSlowly(for node: Node) -> BriefLock.Handle {
     while true {
-      lock = current(from: lock)
-      let isCurrent: Bool = lock.borrow { lock in
-        lock.mutex.lock()
-        if lock.successor.unretained == nil { return true }
-        lock.mutex.unlock()
-        return false
-      }
-      if isCurrent { return Held(lock: lock) }
+      if let held: BriefLock.Handle = current(from: own(of: node)).borrow({ $0.acquireIfCurrent() }) { return held }
     }
+  }
+
+  @inline(__always)
+  private func acquireIfCurrent() -> BriefLock.Handle? {
+    let held: BriefLock.Handle = mutex.handle
+    held.lock()
+    if _fastPath(successor.unretained == nil) { return held }
+    held.unlock()
+    return nil
   }
 
   /// Gives two nodes the same lock, as they need before an edge can connect them. The caller must hold no graph lock.
@@ -85,11 +84,10 @@ final class GraphLock: @unchecked Sendable {
 extension Node {
   @inline(__always)
   final func withGraphLock<Result>(_ body: () -> Result) -> Result {
-    let lock: GraphLock.Held = GraphLock.acquire(for: self)
-    defer {
-      lock.unlock()
-      _fixLifetime(self)
-    }
-    return body()
+    let lock: BriefLock.Handle = GraphLock.acquire(for: self)
+    let result: Result = body()
+    lock.unlock()
+    _fixLifetime(self)
+    return result
   }
 }

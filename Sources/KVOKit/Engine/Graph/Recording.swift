@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// Notes which nodes one run of a getter, a formula or an effect reads. This is how all dependencies are found.
 ///
 /// A dependent nearly always reads what it read last time, so the recording follows along its present edges for as long
@@ -31,6 +33,8 @@ final class Recording {
   /// Whether the edges are not what they should be.
   var hasDiverged: Bool { firstUnmatched != nil || !newReads.isEmpty }
 
+  var hasWritten: Bool { written != nil }
+
   /// The nodes that a recording with no edges to follow has read.
   var nodes: [Node] { newReads.elements.map { $0.node.takeUnretainedValue() } }
 
@@ -38,14 +42,14 @@ final class Recording {
   @inline(__always)
   static func withCurrent<Result>(_ body: (Recording) -> Result) -> Result? {
     guard ReadMode.current.contains(.recording) else { return nil }
-    return Scheduler.withCurrent { $0.withGraph { $0.recording?.borrow(body) } }
+    return Unmanaged<Recording>.fromOpaque(kvo_recording().unsafelyUnwrapped).borrow(body)
   }
 
   @inline(__always)
   func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
     readCount &+= 1
     traits.inherit(from: nodeTraits)
-    if _slowPath(keepsLast) { last = (node, owner) }
+    if _slowPath(keepsLast) { keepLast(node, in: owner) }
     endsInRepeat = node.readStamp.load(ordering: .relaxed) == stamp
     if endsInRepeat { return }
     node.readStamp.store(stamp, ordering: .relaxed)
@@ -56,8 +60,18 @@ final class Recording {
       edge.version = version
       (lastMatch, firstUnmatched) = (edge, edge.nextInput)
     } else {
-      newReads.append(Read(node: .passRetained(node), version: version))
+      noteNewRead(of: node, at: version)
     }
+  }
+
+  @inline(never)
+  private func noteNewRead(of node: Node, at version: Version) {
+    newReads.append(Read(node: .passRetained(node), version: version))
+  }
+
+  @inline(never)
+  private func keepLast(_ node: Node, in owner: AnyObject) {
+    last = (node, owner)
   }
 
   func noteWrite(to node: Node) {
@@ -75,9 +89,13 @@ final class Recording {
 
   @inline(__always)
   fileprivate func finish(in context: GraphContext) {
+    if _slowPath(!newReads.isEmpty || hasWritten || keepsLast) { letGo(in: context) }
+  }
+
+  @inline(never)
+  private func letGo(in context: GraphContext) {
     while !newReads.isEmpty { context.releaseLater(newReads.removeLast().node.assuming(AnyObject.self)) }
-    if _slowPath(written != nil) { written = nil }
-    if _slowPath(keepsLast) { last = nil }
+    (written, last) = (nil, nil)
   }
 
   private static let stampRanges: Locked<UInt64> = Locked(0)
@@ -94,23 +112,31 @@ extension GraphContext {
   /// Runs `read`, and lets `use` see what it touched. The caller must release the garbage afterwards.
   @inline(__always)
   func record<Value, Result>(
-    following firstInput: Edge? = nil, mode: ReadMode, keepingLast: Bool = false, _ read: () -> Value,
+    following firstInput: Edge? = nil, mode: ReadMode, keepingLast: Bool = false, _ read: (Recording) -> Value,
     then use: (Value, Recording) -> Result
   ) -> Result {
-    if _slowPath(recordingsInUse == recordings.count) { recordings.append(.passRetained(Recording())) }
-    let own: Unmanaged<Recording> = recordings[recordingsInUse]
+    let own: Unmanaged<Recording> = takeRecording()
+    own.borrow { $0.start(following: firstInput, keepingLast: keepingLast) }
+    let outer: UnsafeMutableRawPointer? = kvo_recording()
+    kvo_set_recording(own.toOpaque())
+    let value: Value = ReadMode.using(mode.union(.recording)) { own.borrow(read) }
+    kvo_set_recording(outer)
+    let result: Result = own.borrow { use(value, $0) }
+    own.borrow { $0.finish(in: self) }
+    recordingsInUse &-= 1
+    return result
+  }
+
+  @inline(__always)
+  private func takeRecording() -> Unmanaged<Recording> {
+    if _slowPath(recordingsInUse == recordings.count) { addRecording() }
     recordingsInUse &+= 1
-    return own.borrow { recording in
-      recording.start(following: firstInput, keepingLast: keepingLast)
-      let outer: Unmanaged<Recording>? = exchange(&self.recording, with: own)
-      let value: Value = ReadMode.using(mode.union(.recording), read)
-      self.recording = outer
-      defer {
-        recording.finish(in: self)
-        recordingsInUse &-= 1
-      }
-      return use(value, recording)
-    }
+    return recordings[recordingsInUse &- 1]
+  }
+
+  @inline(never)
+  private func addRecording() {
+    recordings.append(.passRetained(Recording()))
   }
 }
 
@@ -123,8 +149,9 @@ extension Scheduler {
     holdingDeliveries {
       withGraph { context in
         let mark: Int = context.garbageMark
-        defer { context.releaseGarbage(since: mark) }
-        return context.record(mode: .calledByEngine, keepingLast: keepingLast, read, then: use)
+        let result: Result = context.record(mode: .calledByEngine, keepingLast: keepingLast, { _ in read() }, then: use)
+        context.releaseGarbage(since: mark)
+        return result
       }
     }
   }

@@ -7,7 +7,7 @@ enum Mutation<Value> {
   /// Nothing can abandon the node meanwhile, so it is not retained.
   case direct(Unmanaged<StoredProperty<Value>>, old: Value?)
   /// A change has been opened. If there is an edit, this is a proxy passing it through the setter.
-  case inChange(StoredProperty<Value>, Edit<Value>?)
+  case inChange(StoredProperty<Value>, TypedStagedEdit<Value>?)
   case silent(StoredProperty<Value>)
 
   @inlinable @inline(__always) var isUnobserved: Bool { if case .unobserved = self { true } else { false } }
@@ -35,8 +35,8 @@ enum Mutation<Value> {
       scheduler.holdingDeliveries { property.warnOfSilentMutation(isUnderWay: true, on: scheduler) }
       return .silent(property)
     }
-    if property.traits.contains(.open), let edit: Edit<Value> = property.takeStagedEdit(storing: nil) {
-      return .inChange(property, edit)
+    if property.traits.contains(.open), let staged: TypedStagedEdit<Value> = property.takeStagedEdit(storing: nil) {
+      return .inChange(property, staged)
     }
     if property.needsPriors { property.sendPriors(from: owner, on: scheduler) }
     scheduler.holdingDeliveries { property.beginChange(.write, of: owner, on: scheduler) }
@@ -69,9 +69,9 @@ enum Mutation<Value> {
       case .silent(let property):
         property.didStoreSilently(on: scheduler)
         property.warnOfSilentMutation(isUnderWay: false, on: scheduler)
-      case .inChange(let property, let edit):
-        _ = property.didStore(edit, old: nil, isInChange: true, of: owner, on: scheduler)
-        property.endChange(edit: edit, of: owner, on: scheduler)
+      case .inChange(let property, let staged):
+        _ = property.didStore(staged?.edit, old: nil, isInChange: true, of: owner, on: scheduler)
+        property.endChange(edit: staged?.edit, of: owner, on: scheduler)
       }
     }
   }

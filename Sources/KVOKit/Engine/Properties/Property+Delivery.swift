@@ -53,10 +53,20 @@ extension Property {
     runAsCause(on: scheduler) { deliver(write, to: reactions, of: owner, on: scheduler) }
   }
 
-  @inlinable @inline(never)
+  /// It takes the write apart, because a large struct that exists as a whole is destroyed through a call into the runtime.
+  @inlinable @inline(__always)
   final func postpone<Value>(
     _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
   ) {
+    postpone(write.audience, old: write.old, new: write.new, edit: write.edit, to: reactions, of: owner, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  final func postpone<Value>(
+    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, edit: Edit<Value>?, to reactions: DependentList,
+    of owner: AnyObject, on scheduler: Scheduler
+  ) {
+    let write = Write(audience: audience, old: old, new: new, edit: edit)
     let waiting: [Dependent] = reactions.takeAll(on: scheduler)
     // Weak, because the write may come from the object's `deinit`.
     let handle: WeakHandle = weakHandle(to: owner)

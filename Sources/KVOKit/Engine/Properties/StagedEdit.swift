@@ -73,11 +73,27 @@ final class TypedStagedEdit<Value>: StagedEdit {
 extension StoredProperty {
   /// Returns the staged edit if a write is the one that completes it. Any other write turns it into an ordinary change.
   @inlinable
-  final func takeStagedEdit(storing newValue: UnsafeRawPointer?) -> Edit<Value>? {
+  final func takeStagedEdit(storing newValue: UnsafeRawPointer?) -> TypedStagedEdit<Value>? {
     guard let staged: StagedEdit = change.stagedEdit.take() else { return nil }
-    if staged.finish(storing: newValue) { return unsafeDowncast(staged, to: TypedStagedEdit<Value>.self).edit }
+    if staged.finish(storing: newValue) { return unsafeDowncast(staged, to: TypedStagedEdit<Value>.self) }
     change.merge()
     return nil
+  }
+
+  /// Steps 3 to 5 of a write that completes a staged edit. It returns false, and stores nothing, for any other write.
+  @inlinable @inline(never)
+  final func completeStagedEdit(storing newValue: Value, in owner: AnyObject, on scheduler: Scheduler) -> Bool {
+    guard let staged: TypedStagedEdit<Value> = withUnsafePointer(to: newValue, { takeStagedEdit(storing: $0) }) else {
+      return false
+    }
+    let old: Value = replaceValue(with: newValue)
+    scheduler.holdingDeliveries {
+      _ = didStore(staged.edit, old: old, isInChange: true, of: owner, on: scheduler)
+    } then: {
+      endChange(edit: staged.edit, of: owner, on: scheduler)
+    }
+    extendLifetime(old)
+    return true
   }
 }
 

@@ -80,9 +80,8 @@ extension StoredProperty {
       didStoreSilently(on: scheduler)
       return extendLifetime(old)
     }
-    let edit: Edit<Value>? =
-      traits.contains(.open) ? withUnsafePointer(to: newValue) { takeStagedEdit(storing: $0) } : nil
-    if edit == nil, needsPriors { sendPriors(from: owner, on: scheduler) }
+    if traits.contains(.open), completeStagedEdit(storing: newValue, in: owner, on: scheduler) { return }
+    if needsPriors { sendPriors(from: owner, on: scheduler) }
     let isInChange: Bool = traits.contains(.open) || scheduler.openBatches > 0
 
     var old: Value?
@@ -90,13 +89,13 @@ extension StoredProperty {
     scheduler.holdingDeliveries {
       if !isInChange {
         if dependentNeeds.contains(.warning) { warnDependents(.write, on: scheduler) }
-      } else if edit == nil {
+      } else {
         beginChange(.write, of: owner, on: scheduler)
       }
       old = replaceValue(with: newValue)
-      reactions = didStore(edit, old: old, isInChange: isInChange, of: owner, on: scheduler)
+      reactions = didStore(nil, old: old, isInChange: isInChange, of: owner, on: scheduler)
     } then: {
-      if isInChange { return endChange(edit: edit, of: owner, on: scheduler) }
+      if isInChange { return endChange(edit: nil, of: owner, on: scheduler) }
       if observerNeeds.isEmpty { return publish(to: reactions, on: scheduler) }
       publish(Write(old: old, new: value), to: reactions, of: owner, on: scheduler)
     }

@@ -64,7 +64,7 @@ extension CachedNode {
 
   /// Brings the value up to date, and counts that as a read. Returns true if it could not, because of a cycle.
   ///
-  /// - Parameter takeValue: Runs under the graph lock, and must only copy the value.
+  /// - Parameter takeValue: May run under the graph lock, and must only copy the value.
   @usableFromInline
   final func refresh(in owner: AnyObject, takeValue: () -> Void) -> Bool {
     let (version, traits, isInCycle): (Version, Traits, Bool) = Scheduler.withCurrent { scheduler in

@@ -7,6 +7,9 @@
 /// subscription keep each other alive until the subscription ends.
 class Reaction: WriteListener, @unchecked Sendable {
   /// The user's handle on a reaction.
+  ///
+  /// It counts as one running call until it has ended and nobody has claimed the reaction. So the claimant can call the
+  /// handler with no further locked instruction.
   final class Lifetime: Subscription, @unchecked Sendable {
     /// The object whose death ends the reaction, if there is one.
     let root: WeakHandle?
@@ -14,10 +17,15 @@ class Reaction: WriteListener, @unchecked Sendable {
 
     fileprivate init(_ request: Request, root: WeakHandle?) {
       self.root = root
-      super.init(request)
+      super.init(request, isInCall: true)
     }
 
     override var isActive: Bool { !hasEnded && root?.isDead != true }
+
+    override func detach() {
+      guard let reaction else { return endCall() }
+      if !reaction.withLock({ reaction.deferIfClaimed(self.endCall) }) { endCall() }
+    }
 
     override func releaseHandler() {
       guard let reaction: Reaction = reaction.take() else { return }
@@ -61,7 +69,9 @@ class Reaction: WriteListener, @unchecked Sendable {
     guard !isDropped, claim(for: scheduler) else {
       return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
     }
-    runClaimed(on: scheduler) { subscription.callHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
+    runClaimed(on: scheduler) {
+      if !subscription.hasEnded { subscription.asHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
+    }
   }
 
   final func reactLater(causedBy cause: SerialDelivery? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
@@ -97,13 +107,15 @@ class Reaction: WriteListener, @unchecked Sendable {
   }
 
   /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
-  final func mustRun(on scheduler: Scheduler) -> Bool {
+  ///
+  /// - Parameter root: An object that the caller keeps alive meanwhile, if it has one at hand.
+  final func mustRun(root: AnyObject? = nil, on scheduler: Scheduler) -> Bool {
     guard needsGraphLock else {
       if state.isClean { return false }
       beginRun(on: scheduler)
       return true
     }
-    if Refresh.mustRun(self, on: scheduler) { return true }
+    if Refresh.mustRun(self, root: root, on: scheduler) { return true }
     if !state.isClean, !traits.contains(.open) { reactLater(on: scheduler) }
     return false
   }
@@ -121,31 +133,39 @@ class Reaction: WriteListener, @unchecked Sendable {
   final func run(mode: ReadMode, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool) -> Reading {
     scheduler.withGraph { context in
       let mark: Int = context.garbageMark
-      defer { context.releaseGarbage(since: mark) }
-      return context.record(following: firstInput, mode: mode, body) { _, recording in
-        if inspect(recording) { return finishRun(recording, on: scheduler) }
-        withGraphLock { state = markDuringRun.load(ordering: .relaxed) }
-        askToBeListedAgain()
-        return .consistent
+      let reading: Reading = context.record(following: firstInput, mode: mode) { _ in
+        body()
+      } then: { _, recording in
+        inspect(recording) ? finishRun(recording, on: scheduler) : abandonRun()
       }
+      context.releaseGarbage(since: mark)
+      return reading
     }
   }
 
+  private func abandonRun() -> Reading {
+    withGraphLock { state = markDuringRun.load(ordering: .relaxed) }
+    askToBeListedAgain()
+    return .consistent
+  }
+
   /// Makes what a recording has read the reaction's inputs, and ends the run.
+  @inline(__always)
   final func finishRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
-    var outcome: Outcome = .current
-    var missedInput: Node?
-    func commit() {
-      outcome = scheduler.withGraph { relink(to: recording, in: $0) }
+    guard wasRoutine(recording) else { return relinkAndFinishRun(recording, on: scheduler) }
+    (traits, state) = (recording.traits, .clean)
+    return .consistent
+  }
+
+  @inline(never)
+  private func relinkAndFinishRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
+    joinLocks(for: recording)
+    let (outcome, missedInput): (Outcome, Node?) = withGraphLock {
+      let outcome: Outcome = scheduler.withGraph { relink(to: recording, in: $0) }
       traits = inputTraits(after: recording)
-      if case .missed(let input) = outcome { missedInput = input.ifAlive() }
       state = if case .current = outcome { .clean } else { .dirty }
-    }
-    if recording.hasDiverged || needsGraphLock || recording.traits.contains(.open) {
-      joinLocks(for: recording)
-      withGraphLock(commit)
-    } else {
-      commit()
+      guard case .missed(let input) = outcome else { return (outcome, nil) }
+      return (outcome, input.ifAlive())
     }
 
     if case .current = outcome { return traits.contains(.open) ? .incomplete : .consistent }
