@@ -158,6 +158,13 @@ struct AnnouncingTests {
     #expect(transcripts.map { $0.take() } == [["0→1", "1→2"], ["0→1", "1→2"], bystander("0→0", "0→0")])
   }
 
+  @Test func aSetterThatAnnouncesItselfGivesTheOldValueFromBeforeAllItsWrites() {
+    let thermometer = Thermometer()
+    let adjusted = Transcript(thermometer, \.adjusted)
+    thermometer.withChange(of: \.adjusted) { (thermometer.offset, thermometer.calibration) = (10, 1) }
+    #expect(adjusted.take() == ["0→11"])
+  }
+
   @Test func aPathThatTouchesNothingObservableIsReportedWithTheRemedy() {
     let account = Account()
     let line: Int = #line + 2
