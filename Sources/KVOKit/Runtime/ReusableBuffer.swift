@@ -17,7 +17,8 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
 
   subscript(index: Int) -> Element {
     @inline(__always) get { elements[index] }
-    @inline(__always) nonmutating _modify { yield &elements[index] }
+    // Swift 6.3 cannot compile a `_modify` here under Thread Sanitizer.
+    @inline(__always) nonmutating set { elements[index] = newValue }
   }
 
   @inline(__always)

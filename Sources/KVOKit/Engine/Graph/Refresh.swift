@@ -19,8 +19,9 @@ struct RefreshFrame: BitwiseCopyable {
 /// go for a formula. If that run `wasRoutine` and changed the value, the next formula runs without the lock being taken.
 struct Refresh: ~Copyable {
   /// Once formulas nest this deep, every former input is refreshed in advance, although it may no longer be needed. The
-  /// alternative is to overflow the stack.
-  private static var deepNesting: Int { 64 }
+  /// alternative is to overflow the stack: in a debug build a level takes about 7 KB, and twice that under Address Sanitizer,
+  /// of the 512 KB that a thread has on Apple's systems.
+  private static var deepNesting: Int { 24 }
 
   private let root: Unmanaged<Dependent>
   private let scheduler: Unmanaged<Scheduler>
