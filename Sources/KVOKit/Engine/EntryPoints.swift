@@ -7,6 +7,7 @@
 // - `Subscription` is the life of one handler. A `SubscriptionGroup` stands for several, and a `Relay` is a group with
 //   a handler of its own.
 // - `MergedHandler` and `HandlerOrder` let several subscriptions feed one handler, one call at a time.
+// - `CollectionWatcher` hears a `CollectionUpdate` straight after each store of a collection, in a batch too.
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
 //

@@ -46,7 +46,7 @@ struct PropertySnapshot {
     self.name = name
     guard let node else { return }
     let property = node as? Property
-    let dependents: [Dependent] = node.dependents()
+    let dependents: [Dependent] = node.readers
     let caches: [Dependent] = dependents.filter { $0.kind == .cached }
     (keyPath, id) = (node.keyPath, ObjectIdentifier(node))
     hasListener = node.lazyExtras.load()?.listener.load() != nil
@@ -60,7 +60,7 @@ struct PropertySnapshot {
     var visited: Set<ObjectIdentifier> = Set(cachedReaders)
     for cache in caches {
       var unvisited: [Dependent] = [cache]
-      while let beyond: [Dependent] = unvisited.popLast()?.dependents() {
+      while let beyond: [Dependent] = unvisited.popLast()?.readers {
         add(beyond, by: .through(ObjectIdentifier(cache)))
         unvisited += beyond.filter { $0.kind == .cached && visited.insert(ObjectIdentifier($0)).inserted }
       }

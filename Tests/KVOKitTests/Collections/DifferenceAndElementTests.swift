@@ -45,6 +45,16 @@ struct DifferenceTests {
     observation.invalidate()
   }
 
+  @Test func aProxyMoveIsOneDifferenceThatIsMarkedAsAMove() {
+    let order = Order([7, 8, 9])
+    var heard: [[CollectionDifference<Int>.Change]] = []
+    let observation = order.observeDifferences(of: \.items) { heard.append(Array($0)) }
+    order.mutableArrayValue(for: \.items).move(from: 2, to: 0)
+    #expect(
+      heard == [[.remove(offset: 2, element: 9, associatedWith: 0), .insert(offset: 0, element: 9, associatedWith: 2)]])
+    observation.invalidate()
+  }
+
   @Test func objectsCanBeComparedByIdentity() {
     let (order, ada) = (Order(), Person("Ada"))
     order.people = [ada]
@@ -103,6 +113,38 @@ struct ElementTests {
     order.people = [bob, ada]
     #expect(heard.entries == ["Ada initial _→0", "Bob initial _→0"])
     observation.invalidate()
+  }
+
+  @Test func inABatchAnObjectThatJoinsIsReportedAfterTheBatchFromItsInitialValueOn() {
+    let observation: KeyValueObservation = observeAges([.initial, .old, .new])
+    withBatchedChanges {
+      order.people.append(ada)
+      ada.age = 1
+      #expect(heard.count == 0)
+    }
+    #expect(heard.entries == ["Ada initial _→0", "Ada 0→1"])
+    observation.invalidate()
+  }
+
+  @Test func aWriteIsReportedEvenIfTheBatchGoesOnToDropTheLastReferenceToTheObject() {
+    order.people = [Person("Cy")]
+    weak let member: Person? = order.people[0]
+    let observation: KeyValueObservation = observeAges()
+    withBatchedChanges {
+      order.people[0].age = 1
+      order.people.removeAll()
+    }
+    #expect(heard.entries == ["Cy 0→1"] && member == nil)
+    observation.invalidate()
+  }
+
+  @Test func aWriteIsReportedEvenIfAnEarlierHandlerRemovesTheObject() {
+    let remover = ada.observe(\.age) { _, _ in order.people = [] }
+    order.people = [ada]
+    let observation: KeyValueObservation = observeAges()
+    for age in 1...2 { ada.age = age }
+    #expect(heard.entries == ["Ada 0→1"])
+    extendLifetime((remover, observation))
   }
 
   @Test func theHandlerIsNotReenteredThroughAnotherElement() {

@@ -28,6 +28,17 @@ final class SimulatedNode: KeyValueObservable, CustomStringConvertible {
     }
   }) var cachedLayered: Int
 
+  @Arranged(
+    \SimulatedNode.leftOrSelf.items, where: { node, item in item >= node.manual / 4 },
+    sortedBy: { _, item in item / 3 },
+    ascending: { $0.atomic.isMultiple(of: 2) })
+  var arrangedItems: [Int]
+  @Arranged(\SimulatedNode.children, where: { $1.peer !== $0 }, sortedBy: { $1.cachedDiamond })
+  var arrangedChildren: [SimulatedNode]
+  @Aggregated(\SimulatedNode.arrangedChildren, sumOf: \.mixture) var aggregatedMixture: Int
+  @Aggregated(\SimulatedNode.atomicItems, sumOf: { $0 }) var aggregatedItems: Int
+  @Aggregated(\SimulatedNode.tags, countWhere: { $0 < 3 }) var aggregatedTags: Int
+
   /// How often each formula has run.
   var evaluations: [String: Int] = [:]
   let description: String
@@ -43,6 +54,13 @@ final class SimulatedNode: KeyValueObservable, CustomStringConvertible {
   var halfMixture: Int { mixture / 2 }
   var layered: Int { (preferred?.diamond ?? evenItems.count) + halfMixture }
 
+  var largeItems: [Int] {
+    leftOrSelf.items.filter { $0 >= manual / 4 }.stablySorted(ascending: atomic.isMultiple(of: 2)) { $0 / 3 }
+  }
+  var childMixture: Int { children.filter { $0.peer !== self }.reduce(0) { $0 + $1.mixture } }
+  var itemTotal: Int { atomicItems.reduce(0, +) }
+  var lowTags: Int { tags.count { $0 < 3 } }
+
   private func evaluate<Value>(_ name: String, _ formula: () -> Value) -> Value {
     evaluations[name, default: 0] += 1
     return formula()
@@ -51,6 +69,11 @@ final class SimulatedNode: KeyValueObservable, CustomStringConvertible {
   init(_ name: String, _ census: Census) {
     (description, life) = (name, census.member())
   }
+}
+
+extension [Int] {
+  /// Differs for arrays in another order.
+  fileprivate var digest: Int { reduce(0) { $0 &* 31 &+ $1 } }
 }
 
 /// One stored property of one node.
@@ -142,6 +165,9 @@ struct SimulatedPaths {
     ("cachedDiamond", \.cachedDiamond, \.diamond), ("cachedMixture", \.cachedMixture, \.halfMixture),
     ("cachedLayered", \.cachedLayered, \.layered),
     ("cachedEvenItems.count", \.cachedEvenItems.count, \.evenItems.count),
+    ("aggregatedMixture", \.aggregatedMixture, \.childMixture), ("aggregatedItems", \.aggregatedItems, \.itemTotal),
+    ("aggregatedTags", \.aggregatedTags, \.lowTags),
+    ("arrangedItems.digest", \.arrangedItems.digest, \.largeItems.digest),
   ]
 
   let boundNumbers: [SimulatedPath<Int>] = [.stored("mirror", \.mirror), .stored("twin", \.twin)]

@@ -4,7 +4,8 @@ import Testing
 extension Simulation {
   func startReaction() {
     let node: SimulatedNode = pick(nodes)
-    switch random.below(20) {
+    switch random.below(22) {
+    case 20, 21: observeDifferences(node, .computed("arrangedItems", \.arrangedItems) { _, _ in })
     case 16, 17: observeCachedValue(of: node)
     case 18: startEffect(on: node)
     case 19: observeDifferences(node, .computed("cachedEvenItems", \.cachedEvenItems) { _, _ in })

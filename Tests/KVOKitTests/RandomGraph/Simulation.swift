@@ -80,7 +80,7 @@ final class Simulation {
     #expect(nodes.map(\.observationInfo.observerCount) == nodes.map { _ in 0 })
     for node in nodes { (node.left, node.right, node.children) = (nil, nil, []) }
     // A cached value keeps its last result until it is read again.
-    for node in nodes { #expect(node.cachedPreferred == nil) }
+    for node in nodes { #expect(node.cachedPreferred == nil && node.aggregatedMixture == 0) }
   }
 
   private func operate() {

@@ -3,10 +3,10 @@ import Testing
 
 // Replays notifications one element at a time, as a user's list view would, checking the old values on the way.
 
-extension [Int] {
-  func replaying(_ changes: [KeyValueChange<[Int]>]) -> [Int] {
+extension Array where Element: Equatable {
+  func replaying(_ changes: [KeyValueChange<Self>]) -> Self {
     changes.filter { !$0.isPrior }.reduce(into: self) { array, change in
-      let indexes = Array((change.indexes ?? RangeSet()).ranges.joined())
+      let indexes = [Int]((change.indexes ?? RangeSet()).ranges.joined())
       switch change.kind {
       case .setting:
         #expect(change.oldValue == array && change.indexes == nil)
@@ -24,7 +24,7 @@ extension [Int] {
     }
   }
 
-  func applying(_ differences: [CollectionDifference<Int>]) -> [Int]? {
+  func applying(_ differences: [CollectionDifference<Element>]) -> Self? {
     differences.reduce(self) { $0?.applying($1) }
   }
 }

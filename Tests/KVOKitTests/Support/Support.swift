@@ -162,3 +162,10 @@ func onSmallStack(_ body: @escaping @Sendable () -> Void) async {
     thread.start()
   }
 }
+
+extension Sequence {
+  func stablySorted(ascending: Bool = true, by key: (Element) -> Int) -> [Element] {
+    enumerated().map { (order: (ascending ? key($1) : -key($1), $0), element: $1) }
+      .sorted { $0.order < $1.order }.map(\.element)
+  }
+}

@@ -27,6 +27,7 @@ package final class Splice: Sendable, Equatable {
   @usableFromInline package let insertedRanges: [Range<Int>]
   @usableFromInline package let moves: [Move]
 
+  @usableFromInline
   package init(insertingAt ranges: [Range<Int>], moves: [Move] = []) {
     (insertedRanges, self.moves) = (ranges, moves)
   }

@@ -22,7 +22,7 @@ package final class MergedHandler<Object: AnyObject, Event>: Sendable {
     let delivery: SerialDelivery = order.delivery
     if phase == .initial, order.attachingThread.load(ordering: .relaxed) == scheduler.id {
       subscription.send((object, event))
-    } else if delivery.claim(for: scheduler) {
+    } else if phase != .initial || scheduler.canDeliver, delivery.claim(for: scheduler) {
       delivery.runClaimed(on: scheduler) { subscription.send((object, event)) }
     } else if phase != .prior {
       let sender = WeakHandle(object)

@@ -54,7 +54,7 @@ class CachedNode: Dependent, @unchecked Sendable {
   @inline(__always)
   final func endRun(as newState: State, inputTraits: Traits) {
     assert(state == .running)
-    traits = inputTraits.intersection([.shared, .mayTear, .open]).union(.cached)
+    traits = inputTraits.intersection([.shared, .mayTear, .open]).union(.cached).union(traits.intersection(.editable))
     hasCachedInputs = inputTraits.contains(.cached)
     if !inputTraits.contains(.open) { hasRunInOpenChange = false }
     // A write may have marked the node during a run that went on to read that very write.

@@ -50,6 +50,7 @@ extension Node {
               needs |= dependent.needs.rawValue
               guard dependent.needs.contains(.marks), !edge.ignoresWrite else { return }
               if dependent.kind == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
+              if dependent.kind == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
               if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
               if event.isDelivered { context.list(edge.dependent) }
             }
@@ -69,6 +70,7 @@ extension Node {
         cache.forEachDependentEdge { edge in
           edge.dependent.borrow { dependent in
             if dependent.kind == .cached { return dependent.markCache(.check, after: event, in: context) }
+            if dependent.kind == .part { return dependent.markPart(.check, after: event, in: context) }
             guard event.isDelivered, dependent.needs.contains(.marks) else { return }
             dependent.mark(.check)
             context.list(edge.dependent)
@@ -155,6 +157,15 @@ extension Dependent {
     }
   }
 
+  /// The cached value has to run even for a `check`, since only its run goes through its parts.
+  fileprivate func markPart(_ mark: State, after event: Event, in context: GraphContext) {
+    guard mark != .clean else { return }
+    let part: Part = unsafeDowncast(self, to: Part.self)
+    part.mark(mark)
+    part.list.add(part)
+    part.list.forEachDependentEdge { $0.dependent.borrow { $0.markCache(.dirty, after: event, in: context) } }
+  }
+
   /// Makes a cached value run again when it is next read, without anything being delivered.
   final func invalidateSilently(on scheduler: Scheduler) {
     withGraphLock { _ = mark(.dirty) }
@@ -170,6 +181,9 @@ extension Dependent {
       while let next: Unmanaged<Dependent> = unvisited.popLast() {
         next.borrow { dependent in
           dependent.forEachInput { _, input in
+            if input.kind == .partList {
+              unvisited += unsafeDowncast(input, to: PartList.self).staleParts.map { .passUnretained($0) }
+            }
             guard input.kind == .cached else { return }
             let cache: Dependent = unsafeDowncast(input, to: Dependent.self)
             if exchange(&cache.hasListedReactions, with: false) { unvisited.append(.passUnretained(cache)) }

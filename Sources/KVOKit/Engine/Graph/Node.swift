@@ -11,7 +11,7 @@ class Node: SerialDelivery, @unchecked Sendable {
   /// Tells the subclass at the cost of a comparison, where `as?` would call into the runtime.
   @usableFromInline
   enum Kind: UInt8 {
-    case observed, manual, weak, atomic, keyed, cached, reaction
+    case observed, manual, weak, atomic, keyed, cached, reaction, part, partList
   }
 
   /// What the reader of a node has to know about it. A ``Dependent`` takes on the traits of its inputs.

@@ -33,6 +33,8 @@ class ListedObserver: Subscription, @unchecked Sendable {
   // Swift 6.3's optimiser crashes on the `deinit` of a subclass with an `Atomic`, if it is copied into another module.
   @inline(never) @_semantics("optimize.no.crossmodule") deinit {}
 
+  final var livingProperty: Property? { withAddressLock(property.toOpaque()) { isListed ? property.ifAlive() : nil } }
+
   private enum Removal {
     case done, leftToAnother
     /// The claimant keeps the observer until its delivery is over, but the handler is not running.

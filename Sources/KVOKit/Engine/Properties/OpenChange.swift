@@ -48,6 +48,10 @@ class OpenChange {
 
   @usableFromInline final var isInBracket: Bool { !brackets.isEmpty }
 
+  /// Whether a direct observer will be told of this change when it closes.
+  @usableFromInline
+  func isHeard(by observer: Subscription.ID) -> Bool { false }
+
   /// Opens one more of the overlapping changes, which the caller must close.
   ///
   /// - Returns: What observers should take it for, and whether it has just joined a batch. In that case the caller must

@@ -15,6 +15,9 @@ final class StoredChange<Value>: OpenChange {
 
   @inlinable var firstIDWithoutCohort: Subscription.ID { cohorts.last?.audience.upperBound ?? 0 }
 
+  @usableFromInline
+  override func isHeard(by observer: Subscription.ID) -> Bool { observer < firstIDWithoutCohort }
+
   @inlinable
   func takeOldValue(of property: StoredProperty<Value>, _ opening: Opening) {
     let needsOld: Bool = property.observerNeeds.contains(opening == .edit ? .oldBeforeEdit : .old)

@@ -1,9 +1,13 @@
+import Synchronization
+
 /// An observer of any path that is more than one stored property: nested, computed, subscripted or a string.
 ///
 /// It keeps no value between changes. Before an input is stored it reads the old value, and afterwards the new one.
 /// Atomic properties and cached values give no such warning, so over those it remembers its last value instead.
 ///
 /// If the path ends in a collection, that property is its *terminal*, and the terminal's edits are passed on as they are.
+/// An arrangement's edits come through an ``EditFeed``. That can also work out the old value, which need then not be
+/// remembered, so that the arrangement can change its array in place.
 ///
 /// Unchecked because other threads reach its state only through `react` and `takeAtomicEdit`. All else is caused by
 /// properties that are as thread-safe as plain ones, which makes it the user's part to keep their writes apart.
@@ -36,6 +40,11 @@ final class PathObserver: Reaction, @unchecked Sendable {
   /// Edits that are still to be sent. They all came before any change that has marked the observer. Over an atomic
   /// property, the graph lock guards them.
   @exclusivity(unchecked) private var edits: [QueuedEdit] = []
+  /// Set while the terminal is an arrangement.
+  @exclusivity(unchecked) private var feed: EditFeed?
+  /// See `deferUntilCurrent`. The graph lock guards them.
+  @exclusivity(unchecked) private var deferredActions: [() -> Void] = []
+  private let hasDeferredActions: Atomic<Bool> = Atomic(false)
 
   init(_ request: Request, root: AnyObject, ending: PathEnding?, values: consuming Callback<PathStep>) {
     var needs: Needs = [.marks, .warning]
@@ -48,7 +57,10 @@ final class PathObserver: Reaction, @unchecked Sendable {
     super.init(request, root: handle, needs: needs)
   }
 
-  private var remembers: Bool { needs.contains(.oldValues) && !traits.isDisjoint(with: [.shared, .cached]) }
+  private var remembers: Bool {
+    guard needs.contains(.oldValues), !traits.isDisjoint(with: [.shared, .cached]) else { return false }
+    return feed == nil || traits.contains(.shared) || needs.contains(.prior)
+  }
 
   /// Makes the first read's nodes the inputs. Changes wait until the returned reservation has been taken.
   func attach(to recording: Recording, from root: AnyObject, on scheduler: Scheduler) -> Reservation {
@@ -61,6 +73,7 @@ final class PathObserver: Reaction, @unchecked Sendable {
         guard reading == .torn, mustRun(on: scheduler) else { break }
         reading = readNewValue(from: root, on: scheduler)
       }
+      if terminal != nil { _ = takeArrangementEdit(from: root, on: scheduler) }
     }
     return reservation
   }
@@ -139,6 +152,7 @@ final class PathObserver: Reaction, @unchecked Sendable {
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard let root: AnyObject = root.object else { return subscription.end() }
+    defer { if _slowPath(hasDeferredActions.load(ordering: .relaxed)) { runDeferredActions() } }
     // A path whose input is in mid-change is normally read all the same, to see whether it still passes through that
     // property. But that would lose the chance of an edit, and would not notice an announcement.
     let isWaiting: Bool = hasOpenAnnouncedInput || (expectation == .edit && hasOpenInput)
@@ -148,11 +162,18 @@ final class PathObserver: Reaction, @unchecked Sendable {
     if terminal != nil { sendQueuedEdits(isDropped: isDropped, from: root) }
     guard hasChanged else { return }
 
-    var reading: Reading = .consistent
+    var (reading, edit): (Reading, Edit<Any>?) = (.consistent, nil)
     scheduler.holdingDeliveries {
       reading = readNewValue(from: root, on: scheduler)
       expectation = reading == .incomplete ? .setting : .nothing
+      if reading == .consistent, terminal != nil || feed != nil {
+        edit = takeArrangementEdit(from: root, on: scheduler)
+      }
     } then: {
+      if let edit {
+        finishChange(nil, from: root)
+        return send(edit, isDropped: isDropped, from: root)
+      }
       if reading == .consistent { return finishChange(isDropped ? nil : .stored, from: root) }
       values(root, .forgetNew)
       skipRun()
@@ -160,20 +181,65 @@ final class PathObserver: Reaction, @unchecked Sendable {
   }
 
   override func didEnd() {
-    (ending, edits) = (nil, [])
+    feed?.stop()
+    (ending, edits, feed, deferredActions) = (nil, [], nil, [])
     values.release()
   }
 
+  /// Runs `action` after the change that is on its way. Returns false if there is none.
+  func deferUntilCurrent(_ action: @escaping () -> Void) -> Bool {
+    withGraphLock {
+      guard !state.isClean || !edits.isEmpty else { return false }
+      deferredActions.append(action)
+      hasDeferredActions.store(true, ordering: .relaxed)
+      return true
+    }
+  }
+
+  private func runDeferredActions() {
+    let actions: [() -> Void] = withGraphLock {
+      guard state.isClean, edits.isEmpty else { return [] }
+      hasDeferredActions.store(false, ordering: .relaxed)
+      return exchange(&deferredActions, with: [])
+    }
+    for action in actions { action() }
+  }
+
   // MARK: - Steps
+
+  /// Returns the change that has just been read, if it was one edit of an arrangement. Otherwise it is a setting, and this
+  /// supplies its old value if the feed was standing in for that.
+  private func takeArrangementEdit(from root: AnyObject, on scheduler: Scheduler) -> Edit<Any>? {
+    guard traits.contains(.cached) || feed != nil else { return nil }
+    var version: Version = .initial
+    let arrangement: Node? = inputs { edge, input in
+      guard ObjectIdentifier(input) == terminal, input.kind == .cached, input.traits.contains(.editable) else {
+        return false
+      }
+      version = edge.version
+      return true
+    }.first
+    if let arrangement, let edits: [Edit<Any>] = feed?.takeEdits(of: arrangement, upTo: version, counts: 1...1) {
+      return edits[0]
+    }
+    let needsOld: Bool = needs.contains(.oldValues)
+    if needsOld, let old: Any = feed?.valueBeforeEdits(on: scheduler) { values(root, .remember(old)) }
+    feed?.stop()
+    feed = arrangement.map { EditFeed(of: $0, after: version, keepsOldValue: needsOld) }
+    return nil
+  }
 
   private func sendQueuedEdits(isDropped: Bool, from root: AnyObject) {
     func take() -> [QueuedEdit] { edits.isEmpty ? [] : exchange(&edits, with: []) }
     for queued in traits.contains(.shared) ? withGraphLock(take) : take() {
       if let result: Any = queued.result { values(root, .remember(result)) }
-      guard !isDropped else { continue }
-      queued.edit.forEachNotification(for: subscription.interest) {
-        if !subscription.hasEnded { values(root, .sendEdit($0)) }
-      }
+      send(queued.edit, isDropped: isDropped, from: root)
+    }
+  }
+
+  private func send(_ edit: Edit<Any>, isDropped: Bool, from root: AnyObject) {
+    edit.forEachNotification(for: subscription.interest) {
+      if !isDropped, !subscription.hasEnded { values(root, .sendEdit($0)) }
     }
   }
 
@@ -206,7 +272,7 @@ final class PathObserver: Reaction, @unchecked Sendable {
   /// Hands the values to the handler, unless `phase` is nil, and forgets those that are not to be remembered.
   @inline(__always)
   private func finishChange(_ phase: ChangePhase?, from root: AnyObject) {
-    hasOldValue = remembers
+    hasOldValue = remembers || feed != nil
     values(root, .finish(subscription.hasEnded ? nil : phase, remembering: remembers))
   }
 

@@ -13,7 +13,7 @@ class Reaction: WriteListener, @unchecked Sendable {
   final class Lifetime: Subscription, @unchecked Sendable {
     /// The object whose death ends the reaction, if there is one.
     let root: WeakHandle?
-    @exclusivity(unchecked) fileprivate var reaction: Reaction?
+    @exclusivity(unchecked) fileprivate(set) var reaction: Reaction?
 
     fileprivate init(_ request: Request, root: WeakHandle?) {
       self.root = root
@@ -130,10 +130,12 @@ class Reaction: WriteListener, @unchecked Sendable {
   ///
   /// - Parameter inspect: Sees the recording first. If it returns false, the former inputs stay.
   @inline(__always)
-  final func run(mode: ReadMode, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool) -> Reading {
+  final func run(
+    mode: ReadMode, keepingLast: Bool = false, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool
+  ) -> Reading {
     scheduler.withGraph { context in
       let mark: Int = context.garbageMark
-      let reading: Reading = context.record(following: firstInput, mode: mode) { _ in
+      let reading: Reading = context.record(following: firstInput, mode: mode, keepingLast: keepingLast) { _ in
         body()
       } then: { _, recording in
         inspect(recording) ? finishRun(recording, on: scheduler) : abandonRun()

@@ -1,0 +1,147 @@
+import Synchronization
+
+/// A piece of a cached value's work that has inputs of its own, so that a write makes only that piece run again.
+///
+/// A live collection has one for each element. A write marks a part as it would a cached value. The part then enters its
+/// ``PartList``, and the marking goes on from the cached value. Only whoever is running that value runs its parts.
+@usableFromInline
+class Part: Dependent, @unchecked Sendable {
+  let list: PartList
+  /// Whether the part is among the list's stale ones. The graph lock guards this.
+  @exclusivity(unchecked) fileprivate final var isListed: Bool = false
+  @usableFromInline @exclusivity(unchecked) private(set) final var isRetired: Bool = false
+
+  /// Makes a part that has yet to run.
+  @usableFromInline
+  init(in list: PartList) {
+    self.list = list
+    super.init(.part, needs: .marks)
+    GraphLock.join(self, list)
+  }
+
+  /// Calls `body` if an input has changed, and makes what it reads the part's inputs.
+  ///
+  /// - Parameter inspect: Sees the recording afterwards, with the last node that was read.
+  @usableFromInline
+  final func refresh(on scheduler: Scheduler, _ body: () -> Void, inspect: ((Recording) -> Void)? = nil) {
+    let former: Traits = traits
+    // Without such inputs, no other thread has any business with the part's state.
+    if former.isDisjoint(with: [.shared, .cached]), state == .dirty {
+      beginRun(on: scheduler)
+    } else if !Refresh.mustRun(self, root: nil, on: scheduler) {
+      if !state.isClean { withGraphLock { list.addAfterRun(self) } }
+      return list.noteTraits(traits, inPlaceOf: former)
+    }
+    scheduler.withGraph { context in
+      context.record(following: firstInput, mode: [.calledByEngine, .formula], keepingLast: inspect != nil) { _ in
+        body()
+      } then: { _, recording in
+        inspect?(recording)
+        if wasRoutine(recording) {
+          (traits, state) = (recording.traits, .clean)
+          return
+        }
+        joinLocks(for: recording)
+        withGraphLock { endRun(after: recording, in: context) }
+      }
+    }
+    list.noteTraits(traits, inPlaceOf: former)
+  }
+
+  private func endRun(after recording: Recording, in context: GraphContext) {
+    let isCurrent: Bool = if case .current = relink(to: recording, in: context) { true } else { false }
+    traits = inputTraits(after: recording)
+    // Inside its bracket, state that is kept elsewhere may change between any two reads.
+    let isShortLived: Bool = traits.isSuperset(of: [.keyed, .open])
+    state = isCurrent && !isShortLived ? .clean : .dirty
+    if !isCurrent { list.addAfterRun(self) } else if isShortLived { list.addUntilNextRead(self) }
+  }
+
+  /// Must be called before the part is released, since another thread may be marking it until then.
+  @usableFromInline
+  final func retire() {
+    removeInputs()
+    withGraphLock { (isRetired, isListed) = (true, true) }
+    list.noteTraits([], inPlaceOf: traits)
+  }
+}
+
+/// The one input of a cached value that is made of parts. It changes whenever a part goes out of date.
+@usableFromInline
+final class PartList: Node, @unchecked Sendable {
+  /// The graph lock guards them.
+  @exclusivity(unchecked) private(set) var staleParts: [Part] = []
+  /// Only whoever is running the cached value uses these.
+  @exclusivity(unchecked) private var versionOfRun: Version = .initial
+  @exclusivity(unchecked) private var openParts: Int = 0
+  @exclusivity(unchecked) private var hasSharedParts: Bool = false
+  @exclusivity(unchecked) private var hasShortLivedParts: Bool = false
+
+  @usableFromInline
+  init() {
+    super.init(.partList)
+  }
+
+  /// Begins a run of the cached value, which must refresh or retire each of the parts that this returns.
+  @usableFromInline
+  func takeStaleParts() -> [Part] {
+    withGraphLock {
+      versionOfRun = version
+      hasShortLivedParts = false
+      for part in staleParts where !part.isRetired { part.isListed = false }
+      return exchange(&staleParts, with: [])
+    }
+  }
+
+  /// Ends that run, by making the list its input.
+  @usableFromInline
+  func finishRun(_ recording: Recording, of owner: AnyObject) {
+    var traits: Traits = hasSharedParts ? [.shared, .mayTear] : []
+    if openParts > 0 { traits.insert(.open) }
+    if hasShortLivedParts { traits.insert(.keyed) }
+    self.traits = traits
+    recording.noteRead(of: self, at: versionOfRun, traits: traits, in: owner)
+  }
+
+  /// Keeps something until the cached value is up to date, since a `deinit` may read that value.
+  @usableFromInline
+  func releaseAfterRun(_ object: AnyObject, on scheduler: Scheduler) {
+    scheduler.withGraph { $0.releaseLater(.passRetained(object)) }
+  }
+
+  fileprivate func noteTraits(_ traits: Traits, inPlaceOf former: Traits) {
+    openParts += (traits.contains(.open) ? 1 : 0) - (former.contains(.open) ? 1 : 0)
+    if traits.contains(.shared) { hasSharedParts = true }
+  }
+
+  // MARK: - Under the graph lock
+
+  func add(_ part: Part) {
+    guard !exchange(&part.isListed, with: true) else { return }
+    staleParts.append(part)
+    rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed)
+  }
+
+  /// For a part that was out of date as soon as it had run. The cached value then ends its own run out of date.
+  fileprivate func addAfterRun(_ part: Part) {
+    add(part)
+    forEachDependentEdge { $0.dependent.borrow { $0.markDuringRun.store(.dirty, ordering: .relaxed) } }
+  }
+
+  /// For a part that is good for this read only, as the cached value will then be.
+  fileprivate func addUntilNextRead(_ part: Part) {
+    hasShortLivedParts = true
+    if !exchange(&part.isListed, with: true) { staleParts.append(part) }
+  }
+}
+
+extension Node {
+  /// The dependents, with each cached value in the place of its parts.
+  final var readers: [Dependent] {
+    var seen: Set<ObjectIdentifier> = []
+    return dependents().flatMap { dependent in
+      guard let list: PartList = (dependent as? Part)?.list else { return [dependent] }
+      return seen.insert(ObjectIdentifier(list)).inserted ? list.dependents() : []
+    }
+  }
+}

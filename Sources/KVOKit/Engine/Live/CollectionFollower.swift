@@ -1,0 +1,113 @@
+/// How a collection has changed since its follower last read it.
+@usableFromInline
+enum CollectionUpdate<Element> {
+  /// An element of a set or a dictionary, with what tells it from the others there.
+  @usableFromInline typealias Entry = (key: AnyHashable, element: Element)
+
+  case elements([Element])
+  case edits([Edit<[Element]>])
+  /// The same two for a collection that has no order.
+  case entries([Entry])
+  case entryEdits([Edit<[Entry]>])
+}
+
+/// Turns successive reads of a path to a collection into edits, wherever the writes were edits.
+///
+/// It need not understand the path. If the value that was read has the very storage of the property that was read last,
+/// then it is that property's collection or a view of it, such as `values`. If the same was true the time before, the
+/// property's edits in between are the path's.
+///
+/// It is for one thread at a time.
+@usableFromInline
+final class CollectionFollower<Source: Collection> {
+  @usableFromInline typealias Update = CollectionUpdate<Source.Element>
+
+  private var feed: EditFeed?
+  private var knownVersion: Version = .initial
+  private let unordered: (any UnorderedCollection.Type)? = Source.self as? any UnorderedCollection.Type
+
+  @usableFromInline
+  init() {}
+
+  deinit { feed?.stop() }
+
+  /// - Parameter recording: That of the read which gave `source`. It must have kept its last node.
+  @usableFromInline
+  func update(to source: Source, from recording: Recording) -> Update {
+    let node: Node? = recording.last?.node
+    if let unordered { return update(to: source, viewing: node, as: unordered) }
+    let stored: (value: [Source.Element], version: Version)? =
+      Source.self == [Source.Element].self ? node?.collection(sharingStorageWith: source) : nil
+    let edits: [Edit<[Source.Element]>]? = edits(of: node, upTo: stored?.version, count: source.count)
+    return edits.map(Update.edits) ?? .elements(Array(source))
+  }
+
+  private func update<View: UnorderedCollection>(to source: Source, viewing node: Node?, as _: View.Type) -> Update {
+    let stored: (value: View.Stored, version: Version)? = node?.collection(sharingStorageWith: source)
+    func entries(of collection: View.Stored) -> [Update.Entry] { View.entries(of: collection) as! [Update.Entry] }
+    if let edits: [Edit<View.Stored>] = edits(of: node, upTo: stored?.version, count: source.count) {
+      return .entryEdits(edits.map { $0.map(entries) })
+    }
+    // Without a property behind the collection no edit will ever name a key, so any will do.
+    return .entries(stored.map { entries(of: $0.value) } ?? source.enumerated().map { ($0.offset, $0.element) })
+  }
+
+  /// Nil if the edits are not known. The feed then starts over, if there is a version to start from.
+  private func edits<Stored>(of node: Node?, upTo version: Version?, count: Int) -> [Edit<Stored>]? {
+    defer { knownVersion = version ?? .initial }
+    if let node, let version,
+      let edits: [Edit<Any>] = feed?.takeEdits(
+        of: node, upTo: version, counts: (version == knownVersion ? 0 : 1)...Int.max)
+    {
+      return edits.map { $0.map { $0 as? Stored } }
+    }
+    // The edits that are left in it may hold the last reference to an element, whose `deinit` must not run in a formula.
+    if let former: EditFeed = feed.take() {
+      former.stop()
+      Scheduler.withCurrent { $0.withGraph { $0.releaseLater(.passRetained(former)) } }
+    }
+    // Beyond this many edits, going through the whole collection is no more work.
+    if let node, let version { feed = EditFeed(of: node, after: version, capacity: count + 1_000) }
+    return nil
+  }
+}
+
+extension Node {
+  /// The node's value, if it announces its edits and `view` is a reference to the same storage. Its object must be alive.
+  fileprivate func collection<Stored, View>(sharingStorageWith view: View) -> (value: Stored, version: Version)? {
+    var found: (value: Stored, version: Version)?
+    if kind == .observed, let property = self as? StoredProperty<Stored> {
+      found = (property.value, version)
+    } else if let property = self as? AtomicProperty<Stored> {
+      property.excludingWrites { found = (property.value, version) }
+    } else if traits.contains(.editable), let cache = self as? CachedValue<Stored> {
+      found = withGraphLock { cache.state == .running ? nil : cache.value.map { ($0, version) } }
+    }
+    guard let found, MemoryLayout<View>.size == MemoryLayout<UInt>.size else { return nil }
+    return unsafeBitCast(found.value, to: UInt.self) == unsafeBitCast(view, to: UInt.self) ? found : nil
+  }
+}
+
+/// A set, a dictionary or a view of one.
+private protocol UnorderedCollection: Collection {
+  /// What a property holds, and its edits describe.
+  associatedtype Stored
+
+  static func entries(of stored: Stored) -> [CollectionUpdate<Element>.Entry]
+}
+
+extension Set: UnorderedCollection {
+  fileprivate static func entries(of set: Set) -> [CollectionUpdate<Element>.Entry] { set.map { ($0, $0) } }
+}
+
+extension Dictionary: UnorderedCollection {
+  fileprivate static func entries(of all: Self) -> [CollectionUpdate<Element>.Entry] { all.map { ($0.key, $0) } }
+}
+
+extension Dictionary.Keys: UnorderedCollection {
+  fileprivate static func entries(of all: [Key: Value]) -> [CollectionUpdate<Key>.Entry] { all.keys.map { ($0, $0) } }
+}
+
+extension Dictionary.Values: UnorderedCollection {
+  fileprivate static func entries(of all: [Key: Value]) -> [CollectionUpdate<Value>.Entry] { all.map { ($0, $1) } }
+}

@@ -1,0 +1,187 @@
+/// The elements of a live collection's source, each with its output. `@Arranged` and `@Aggregated` both build on this.
+///
+/// Reading the source is one ``Part``, and evaluating each element is another. A run first applies the source's edits to
+/// the members, then evaluates those that are new or stale, and hands on the ones that it has touched.
+@usableFromInline
+final class MemberList<Owner: AnyObject, Source: Collection, Output> {
+  @usableFromInline typealias Element = Source.Element
+  @usableFromInline typealias Item = Member<Element, Output>
+
+  @usableFromInline let parts: PartList = PartList()
+  @usableFromInline let sourcePart: Part
+  @usableFromInline let source: KeyPath<Owner, Source>
+  @usableFromInline let follower: CollectionFollower<Source> = CollectionFollower()
+  @usableFromInline let evaluate: (Owner, Element) -> Output?
+  @usableFromInline let site: CallSite
+  /// The members are in one of these two, depending on whether the source has an order.
+  @usableFromInline @exclusivity(unchecked) var ordered: [Item] = []
+  @usableFromInline @exclusivity(unchecked) var keyed: [AnyHashable: Item] = [:]
+  @usableFromInline @exclusivity(unchecked) var lastKeyedRank: Int = 0
+  /// These two are empty between runs.
+  @usableFromInline @exclusivity(unchecked) var touched: [Item] = []
+  @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output> = Departures()
+
+  @inlinable
+  init(of source: KeyPath<Owner, Source>, at site: CallSite, evaluate: @escaping (Owner, Element) -> Output?) {
+    (self.source, self.site, self.evaluate) = (source, site, evaluate)
+    sourcePart = Part(in: parts)
+  }
+
+  deinit {
+    sourcePart.retire()
+    for member in ordered { member.retire() }
+    for member in keyed.values { member.retire() }
+    _ = parts.takeStaleParts()
+  }
+
+  /// Brings every member up to date. The caller must then call `parts.finishRun`.
+  ///
+  /// - Parameter otherPart: One that is in `parts` but is no member, and that the caller refreshes itself.
+  /// - Returns: The members whose output or rank may have changed, including those that have left.
+  @inlinable
+  func refresh(in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler) -> [Item] {
+    let stale: [Part] = parts.takeStaleParts()
+    if !sourcePart.state.isClean { followSource(in: owner, on: scheduler) }
+    for part in stale where part !== sourcePart && part !== otherPart { touch(unsafeDowncast(part, to: Item.self)) }
+    for member in touched {
+      member.isTouched = false
+      guard !member.isRetired, !member.state.isClean else { continue }
+      member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
+    }
+    return exchange(&touched, with: [])
+  }
+
+  @inlinable @inline(__always)
+  func touch(_ member: Item) {
+    if !exchange(&member.isTouched, with: true) { touched.append(member) }
+  }
+
+  // MARK: - Following the source
+
+  @inlinable
+  func followSource(in owner: Owner, on scheduler: Scheduler) {
+    switch readSource(in: owner, on: scheduler) {
+    case nil: return
+    case .elements(let elements): replaceAll(with: elements)
+    case .edits(let edits): for edit in edits { apply(edit) }
+    case .entries(let entries): replace(keys: Array(keyed.keys), with: entries)
+    case .entryEdits(let edits):
+      for edit in edits { replace(keys: (edit.oldValue ?? []).map(\.key), with: edit.newValue ?? []) }
+    }
+    for case let member? in exchange(&departures, with: Departures()).members {
+      member.retire()
+      member.output = nil
+      touch(member)
+      parts.releaseAfterRun(member, on: scheduler)
+    }
+  }
+
+  @usableFromInline
+  func readSource(in owner: Owner, on scheduler: Scheduler) -> CollectionUpdate<Element>? {
+    var (value, update): (Source?, CollectionUpdate<Element>?)
+    var isObservable: Bool = true
+    sourcePart.refresh(on: scheduler) {
+      value = owner[keyPath: source]
+    } inspect: { [self] recording in
+      update = value.map { follower.update(to: $0, from: recording) }
+      // A constant is a fine source, but a plain `var` is a mistake.
+      isObservable = recording.readCount > 0 || !(source is WritableKeyPath<Owner, Source>)
+    }
+    if !isObservable { Diagnostics.reportNotObservable(KeyPathShape(source), from: owner, at: site) }
+    return update
+  }
+
+  @inlinable @inline(__always)
+  func admit(_ element: Element) -> Item {
+    let member: Item = departures.takeMember(for: element) ?? Item(element, in: parts)
+    touch(member)
+    return member
+  }
+
+  /// Elements that have no order in the source rank by when they joined.
+  @inlinable
+  func replace(keys: [AnyHashable], with entries: [CollectionUpdate<Element>.Entry]) {
+    var formerRanks: [AnyHashable: Int] = [:]
+    for key in keys {
+      guard let member: Item = keyed.removeValue(forKey: key) else { continue }
+      departures.add(member)
+      if !entries.isEmpty { formerRanks[key] = member.rank }
+    }
+    for (key, element) in entries {
+      let member: Item = admit(element)
+      lastKeyedRank += 1
+      member.rank = formerRanks[key] ?? lastKeyedRank
+      keyed[key] = member
+    }
+  }
+
+  /// Treats an assignment as one edit, of everything between the objects that have stayed at the start and at the end.
+  @inlinable
+  func replaceAll(with elements: [Element]) {
+    func isSameObject(_ old: Int, _ new: Int) -> Bool {
+      let object: ObjectIdentifier? = Departures<Element, Output>.identity(of: elements[new])
+      return object != nil && object == Departures<Element, Output>.identity(of: ordered[old].element)
+    }
+    var (start, oldEnd, newEnd): (Int, Int, Int) = (0, ordered.count, elements.count)
+    while start < min(oldEnd, newEnd), isSameObject(start, start) { start += 1 }
+    while start < min(oldEnd, newEnd), isSameObject(oldEnd - 1, newEnd - 1) {
+      (oldEnd, newEnd) = (oldEnd - 1, newEnd - 1)
+    }
+
+    for member in ordered[start..<oldEnd].reversed() { departures.add(member) }
+    ordered.replaceSubrange(start..<oldEnd, with: elements[start..<newEnd].map { admit($0) })
+    rank([start..<newEnd])
+  }
+
+  @inlinable
+  func apply(_ edit: Edit<[Element]>) {
+    let removed: [Int] = edit.kind == .insertion ? [] : Array((edit.ranges ?? []).joined())
+    let insertedRanges: [Range<Int>] = edit.kind == .removal ? [] : edit.splice?.insertedRanges ?? edit.ranges ?? []
+    let inserted = Array(insertedRanges.joined())
+    let moves: [Splice.Move] = edit.splice?.moves ?? []
+    let movers: [Int: Item] = Dictionary(uniqueKeysWithValues: moves.map { ($0.destination, ordered[$0.source]) })
+    let moved = Set(moves.map(\.source))
+
+    for index in removed.reversed() where !moved.contains(index) { departures.add(ordered[index]) }
+    let arrivals: [Item] = zip(inserted, edit.newValue ?? []).map { movers[$0] ?? admit($1) }
+    ordered.rearrange(removingAt: removed, inserting: arrivals, at: inserted)
+    rank(insertedRanges)
+  }
+
+  // MARK: - Ranks
+
+  /// The gap that is left where there is room. It allows twenty insertions at one place, and 2⁴³ at either end.
+  @inlinable static var rankGap: Int { 1 << 20 }
+
+  /// Ranks the members that have just been inserted. Where there is no room for them, their neighbours move apart.
+  @inlinable
+  func rank(_ ranges: [Range<Int>]) {
+    for range in ranges where !range.isEmpty && !spreadRanks(over: range, minimumGap: 1) {
+      // A wider window must not take in members that have no rank yet.
+      var window: Range<Int> = ranges.count == 1 ? range : ordered.indices
+      repeat {
+        window = (window.lowerBound - window.count..<window.upperBound + window.count).clamped(to: ordered.indices)
+      } while !spreadRanks(over: window, minimumGap: window.count)
+      return
+    }
+  }
+
+  /// Returns false, and changes nothing, if the members on either side are too close together.
+  @inlinable
+  func spreadRanks(over range: Range<Int>, minimumGap: Int) -> Bool {
+    let before: Int? = range.lowerBound > 0 ? ordered[range.lowerBound - 1].rank : nil
+    let after: Int? = range.upperBound < ordered.count ? ordered[range.upperBound].rank : nil
+    var gap: Int = Self.rankGap
+    if let before, let after {
+      gap = (after - before) / (range.count + 1)
+      guard gap >= minimumGap else { return false }
+    }
+    var rank: Int = before ?? (after ?? 0) - gap * (range.count + 1)
+    for member in ordered[range] {
+      rank += gap
+      member.rank = rank
+      touch(member)
+    }
+    return true
+  }
+}

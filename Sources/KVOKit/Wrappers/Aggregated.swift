@@ -1,0 +1,98 @@
+/// A read-only sum, minimum, maximum or count over a collection, which is kept up to date one element at a time.
+///
+/// ```swift
+/// final class Board: KeyValueObservable {
+///   @Observed var todos: [Todo] = []
+///   @Aggregated(\Board.todos, sumOf: \.hours) var hours: Double
+///   @Aggregated(\Board.todos, countWhere: \.isDone) var done: Int
+/// }
+/// ```
+///
+/// A result that equals the last one is no change. The closure must depend on observable properties alone.
+///
+/// - Complexity: A write to one element, or a proxy edit of the source, runs the closure for that element alone, and then
+///   takes O(log *n*) additions or comparisons. A read after no change is O(1).
+@propertyWrapper
+public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
+  @usableFromInline var slot: Slot = Slot()
+  @usableFromInline let makeFormula: () -> CachedNode.Evaluate
+  @usableFromInline let site: CallSite
+
+  /// Adds up a term for each element, in no particular order. A term that has gone leaves no rounding error behind.
+  @inlinable
+  public init<Source: Collection>(
+    _ source: KeyPath<Owner, Source>, sumOf term: @escaping (Source.Element) -> Value, fileID: String = #fileID,
+    line: Int = #line
+  ) where Value: AdditiveArithmetic {
+    self.init(source, at: CallSite(fileID, line), term: term, combine: { $0 + $1 }, result: { $0 ?? .zero })
+  }
+
+  /// Counts the elements that satisfy a predicate.
+  @inlinable
+  public init<Source: Collection>(
+    _ source: KeyPath<Owner, Source>, countWhere isCounted: @escaping (Source.Element) -> Bool,
+    fileID: String = #fileID, line: Int = #line
+  ) where Value == Int {
+    self.init(source, sumOf: { isCounted($0) ? 1 : 0 }, fileID: fileID, line: line)
+  }
+
+  /// Finds the least of the elements' terms, or nil if there are none. It is NaN only if every term is.
+  @inlinable
+  public init<Source: Collection, Term: Comparable>(
+    _ source: KeyPath<Owner, Source>, minOf term: @escaping (Source.Element) -> Term?, fileID: String = #fileID,
+    line: Int = #line
+  ) where Value == Term? {
+    self.init(
+      source, at: CallSite(fileID, line), term: term, combine: { $1 < $0 || $0 != $0 ? $1 : $0 }, result: { $0 })
+  }
+
+  /// Finds the greatest of the elements' terms, or nil if there are none. It is NaN only if every term is.
+  @inlinable
+  public init<Source: Collection, Term: Comparable>(
+    _ source: KeyPath<Owner, Source>, maxOf term: @escaping (Source.Element) -> Term?, fileID: String = #fileID,
+    line: Int = #line
+  ) where Value == Term? {
+    self.init(
+      source, at: CallSite(fileID, line), term: term, combine: { $0 < $1 || $0 != $0 ? $1 : $0 }, result: { $0 })
+  }
+
+  @inlinable @inline(__always)
+  init<Source: Collection, Term>(
+    _ source: KeyPath<Owner, Source>, at site: CallSite, term: @escaping (Source.Element) -> Term?,
+    combine: @escaping (Term, Term) -> Term, result: @escaping (Term?) -> Value
+  ) where Value: Equatable {
+    self.site = site
+    makeFormula = {
+      let aggregation = Aggregation<Owner, Source, Term>(
+        of: MemberList(of: source, at: site) { term($1) }, combine: combine)
+      return { node, owner, recording in
+        let value: Value = result(aggregation.run(in: unsafeDowncast(owner, to: Owner.self), recording))
+        return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
+          node.valueKind.areSame($0, $1)
+        }
+      }
+    }
+  }
+
+  /// Unavailable: the wrapper works only in a class.
+  @available(
+    *, unavailable, message: "@Aggregated works only in the KeyValueObservable class that its source starts from"
+  )
+  public var wrappedValue: Value { fatalError() }
+
+  /// Not API. The compiler routes the property's getter through here.
+  @inlinable
+  public static subscript(
+    _enclosingInstance owner: Owner, wrapped wrapped: KeyPath<Owner, Value>,
+    storage storage: ReferenceWritableKeyPath<Owner, Self>
+  ) -> Value {
+    @inline(__always) get { read(addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+  }
+
+  @inlinable
+  func makeNode(at slot: UnsafeMutableRawPointer, in owner: Owner, _ descriptor: PropertyDescriptor)
+    -> CachedValue<Value>
+  {
+    CachedValue(at: slot, in: owner, descriptor, declaredAt: site, evaluate: makeFormula())
+  }
+}
