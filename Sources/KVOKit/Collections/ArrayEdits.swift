@@ -4,15 +4,14 @@
 extension Array: EditableCollection {
   @inlinable
   mutating func apply(step: Edit<Self>) {
-    let ranges: [Range<Int>] = step.ranges ?? []
-    let incoming: [Element] = step.newValue ?? []
+    guard let ranges: [Range<Int>] = step.ranges else { return }
     switch step.kind {
     case .insertion:
-      insert(incoming, at: ranges)
+      if let incoming: [Element] = step.newValue { insert(incoming, at: ranges) }
     case .removal:
       if ranges.count == 1 { removeSubrange(ranges[0]) } else { removeSubranges(RangeSet(ranges)) }
     case .replacement, .setting:
-      for (index, element) in zip(ranges.joined(), incoming) { self[index] = element }
+      for (index, element) in zip(ranges.joined(), step.newValue ?? []) { self[index] = element }
     }
   }
 

@@ -17,6 +17,14 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
   /// Stores and announces the edit that `plan` works out from the current collection.
   @inlinable
   func edit<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) {
+    guard let known: Unmanaged<Property> = KnownProperties.property(at: keyPath, of: root),
+      known.borrow({ $0.kind == .observed })
+    else { return try editAfterReading(plan) }
+    try known.assuming(StoredProperty<Value>.self).takeUnretainedValue().edit(root, on: .current, plan: plan)
+  }
+
+  @inlinable @inline(never)
+  func editAfterReading<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) {
     let scheduler: Scheduler = .current
     let end: (node: Node, owner: AnyObject)? = scheduler.node(atEndOf: shape, from: root) { _ = value }
 
@@ -76,6 +84,7 @@ extension Scheduler {
   func node(atEndOf path: KeyPathShape, from root: AnyObject, read: () -> Void) -> (node: Node, owner: AnyObject)? {
     record(keepingLast: true, read) { _, recording in
       guard let last = recording.last, last.node.isEnd(of: path) else { return nil }
+      KnownProperties.remember(last.node)
       return last.node.mayBeOnLastObject(of: path, from: root) ? last : nil
     }
   }

@@ -46,6 +46,22 @@ package struct Path<Value> {
   }
 }
 
+extension KnownProperties {
+  /// Does what `Path.subscribe` would, if the key path is a known property and its present value is not wanted.
+  @inlinable @inline(__always)
+  static func subscribe<Value>(
+    to keyPath: AnyKeyPath, of root: AnyObject, _ request: Request,
+    handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
+  ) -> Subscription? {
+    guard !request.interest.contains(.initial) else { return nil }
+    return property(at: keyPath, of: root)?.borrow { property in
+      let observer = DirectObserver(request, of: property, handler: handler)
+      property.add(observer)
+      return observer
+    }
+  }
+}
+
 /// A subscription that is attached, but holds its changes back until it is started.
 @usableFromInline
 struct Attachment {
@@ -68,6 +84,7 @@ struct Attachment {
       scheduler.record(read) { _, recording in
         let attachment: Attachment
         if let property: Property = recording.onlyProperty(of: shape, from: root) {
+          KnownProperties.remember(property)
           attachment = Attachment(to: property, on: scheduler, makeObserver: makeDirectObserver)
         } else {
           isObservable = recording.readCount > 0 || lastStep != nil

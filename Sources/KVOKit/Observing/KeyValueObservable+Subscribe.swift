@@ -7,8 +7,13 @@ extension KeyValueObservable {
     to keyPath: KeyPath<Self, Value>, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
     handler: @escaping (Self, KeyValueChange<Value>) -> Void
   ) -> Subscription {
-    Path(keyPath) { unsafeDowncast($0, to: Self.self)[keyPath: keyPath] }
-      .subscribe(from: self, request, didAttach: didAttach) { handler(unsafeDowncast($0, to: Self.self), $1) }
+    let erased: (AnyObject, KeyValueChange<Value>) -> Void = { handler(unsafeDowncast($0, to: Self.self), $1) }
+    if let subscription: Subscription = KnownProperties.subscribe(to: keyPath, of: self, request, handler: erased) {
+      didAttach(subscription)
+      return subscription
+    }
+    return Path(keyPath) { unsafeDowncast($0, to: Self.self)[keyPath: keyPath] }
+      .subscribe(from: self, request, didAttach: didAttach, handler: erased)
   }
 
   /// Subscribes with the path's real value type, so that a stored property still gets direct delivery.

@@ -17,7 +17,12 @@ func addressOfField<Value>(_ field: UnsafeMutablePointer<Value>) -> UnsafeMutabl
   field
 }
 
-/// The same for the property that a key path names.
+/// Traps, as an access would, if the stored property at this address is being mutated further down the stack.
+func checkExclusivity(ofField field: UnsafeMutableRawPointer) {
+  kvo_check_exclusivity(field)
+}
+
+/// The address of the stored property that a key path names.
 @inlinable @_transparent
 func addressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
   -> UnsafeMutablePointer<Value>

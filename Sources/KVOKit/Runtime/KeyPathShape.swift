@@ -43,6 +43,18 @@ package struct KeyPathShape {
     }
   }
 
+  /// The `lastAccessor` of a path of one step, for less than it costs to work out the whole shape.
+  @inline(__always)
+  static func soleAccessor(of keyPath: AnyKeyPath) -> RuntimeLayout.AccessorID? {
+    guard RuntimeMode.current != .fallback else { return nil }
+    var (steps, id): (Int, RuntimeLayout.AccessorID?) = (0, nil)
+    let isUnderstood: Bool = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      steps &+= 1
+      if case .accessor(let accessor) = component { id = accessor.id }
+    }
+    return isUnderstood && steps == 1 ? id : nil
+  }
+
   /// Whether the path may end in a wrapped property although `ends(in:)` denies it. A protocol's requirement does not say
   /// which property fulfils it.
   var hidesItsEnd: Bool { !isUnderstood || endsInRequirement }

@@ -10,6 +10,8 @@ enum RuntimeLayout {
   struct AccessorID: Hashable {
     fileprivate let address: UnsafeRawPointer
 
+    var bits: UInt { UInt(bitPattern: address) }
+
     /// An `@objc dynamic` property is named by its selector, which the properties of other classes may share.
     var isSelector: Bool {
       #if _runtime(_ObjC)

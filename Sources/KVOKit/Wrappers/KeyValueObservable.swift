@@ -35,7 +35,12 @@ public enum _NoReadTracking: _ReadTracking {
 
 /// Not API.
 public struct _TrackedProperty {
-  fileprivate let node: Node
+  @usableFromInline let node: Node
+
+  @inlinable
+  init(node: Node) {
+    self.node = node
+  }
 
   /// The property's one listener, which the first call creates.
   package func listener<Listener: ChangeListener>(_ type: Listener.Type) -> Listener? {
@@ -53,7 +58,7 @@ extension KeyValueObservable {
   static var isReadRecorded: Bool { _Tracking._isEnabled || ReadMode.current.contains(.recording) }
 
   /// Returns false if the read is part of a formula, whose reader is to be told of the result alone.
-  @usableFromInline @discardableResult
+  @inlinable @discardableResult
   static func trackRead(of node: Node) -> Bool {
     guard !ReadMode.current.contains(.formula) else { return false }
     _Tracking._didRead(_TrackedProperty(node: node))
@@ -62,7 +67,7 @@ extension KeyValueObservable {
 
   @inlinable @inline(__always)
   func noteRead(of property: Property) {
-    property.noteRead(in: self)
+    if !_Tracking._isEnabled || ReadMode.isWatched { property.noteRead(in: self) }
     if _Tracking._isEnabled { Self.trackRead(of: property) }
   }
 }

@@ -57,7 +57,7 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
       return _slowPath(Owner.isReadWatched) ? watchedValue(of: property, in: owner) { wrapped } : property.load()
     }
     @inline(__always) set {
-      AtomicProperty.at(addressOfField(storage, in: owner), in: owner).store(newValue, in: owner)
+      AtomicProperty.unretained(at: addressOfField(storage, in: owner), in: owner).borrow { $0.store(newValue, in: owner) }
     }
   }
 

@@ -44,7 +44,8 @@ final class Scheduler {
 
   @inlinable
   static var unretainedCurrent: Unmanaged<Scheduler> {
-    Unmanaged.fromOpaque(kvo_scheduler() ?? adoptScheduler())
+    guard let scheduler: UnsafeMutableRawPointer = kvo_scheduler() else { return .fromOpaque(adoptScheduler()) }
+    return .fromOpaque(scheduler)
   }
 
   @inlinable
@@ -56,7 +57,7 @@ final class Scheduler {
     unretainedCurrent.borrow(body)
   }
 
-  @usableFromInline
+  @usableFromInline @_semantics("cold")
   static func adoptScheduler() -> UnsafeMutableRawPointer {
     let scheduler: Scheduler = retired.withLock { $0.popLast() } ?? Scheduler()
     let pointer: UnsafeMutableRawPointer = Unmanaged.passRetained(scheduler).toOpaque()

@@ -20,7 +20,13 @@ class Dependent: Node, @unchecked Sendable {
     /// A thread is checking or running it.
     case running
 
-    @inlinable var isClean: Bool { rawValue <= State.cleanButShared.rawValue }
+    @inlinable @inline(__always) var isClean: Bool { rawValue <= State.cleanButShared.rawValue }
+
+    /// The default checks that the byte is one of the cases, which is several instructions on every load.
+    @inlinable @inline(__always)
+    static func decodeAtomicRepresentation(_ representation: consuming UInt8.AtomicRepresentation) -> State {
+      unsafeBitCast(UInt8.decodeAtomicRepresentation(representation), to: State.self)
+    }
   }
 
   /// What a dependent wants from a write, so that the write does no work that nobody asked for.

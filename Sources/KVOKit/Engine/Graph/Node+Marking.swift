@@ -141,8 +141,9 @@ extension Dependent {
   @inline(__always) @discardableResult
   fileprivate func mark(_ mark: State) -> Bool {
     guard mark != .clean else { return false }
-    let isRunning: Bool = state == .running
-    let former: State = isRunning ? markDuringRun.load(ordering: .relaxed) : state
+    let present: State = state
+    let isRunning: Bool = present == .running
+    let former: State = isRunning ? markDuringRun.load(ordering: .relaxed) : present
     if former.rawValue < mark.rawValue {
       if isRunning { markDuringRun.store(mark, ordering: .relaxed) } else { state = mark }
     }

@@ -48,8 +48,8 @@ class Node: SerialDelivery, @unchecked Sendable {
   final class Extras: @unchecked Sendable {
     let owner: LazyReference<WeakHandle> = LazyReference()
     let listener: LazyReference<Dependent> = LazyReference()
-    /// The `OpenChange` of a property that has had one. It is as thread-safe as the property itself.
-    @usableFromInline @exclusivity(unchecked) var change: AnyObject?
+    /// The `OpenChange` of a property that has had one.
+    @usableFromInline let change: LazyReference<AnyObject> = LazyReference()
     /// See ``Slot``.
     @exclusivity(unchecked) var displacedNode: Node?
   }

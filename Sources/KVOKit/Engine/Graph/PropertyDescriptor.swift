@@ -9,11 +9,15 @@ final class PropertyDescriptor: Sendable {
     let isOverridden: Bool
     /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
     let reassign: ((AnyObject) -> Void)?
+    /// Only for a property whose value is stored in the object.
+    let makeNode: MakeNode?
 
-    init(_ shape: KeyPathShape, isOverridden: Bool, reassign: ((AnyObject) -> Void)?) {
-      (self.shape, self.isOverridden, self.reassign) = (shape, isOverridden, reassign)
+    init(_ shape: KeyPathShape, isOverridden: Bool, reassign: ((AnyObject) -> Void)?, makeNode: MakeNode? = nil) {
+      (self.shape, self.isOverridden, self.reassign, self.makeNode) = (shape, isOverridden, reassign, makeNode)
     }
   }
+
+  @usableFromInline typealias MakeNode = (_ slot: UnsafeMutableRawPointer, _ owner: AnyObject) -> Node
 
   private final class Bucket: Sendable {
     let first: LazyReference<PropertyDescriptor> = LazyReference()
@@ -43,9 +47,9 @@ final class PropertyDescriptor: Sendable {
 
   /// - Parameter declaringClass: The class whose getter this is, where the object may be of a subclass.
   @usableFromInline
-  func learn(_ keyPath: KeyPathShape, declaredIn declaringClass: AnyClass, reassign: ((AnyObject) -> Void)? = nil) {
+  func learn(_ keyPath: KeyPathShape, declaredIn declaringClass: AnyClass, makeNode: MakeNode? = nil, reassign: ((AnyObject) -> Void)? = nil) {
     let isOverridden: Bool = keyPath.isOverridden(from: declaringClass, in: ownerType)
-    _ = accessors.storeIfNil(Accessors(keyPath, isOverridden: isOverridden, reassign: reassign))
+    _ = accessors.storeIfNil(Accessors(keyPath, isOverridden: isOverridden, reassign: reassign, makeNode: makeNode))
   }
 
   /// The descriptor of the wrapper at `slot`.

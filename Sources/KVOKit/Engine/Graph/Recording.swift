@@ -24,7 +24,7 @@ final class Recording {
   @exclusivity(unchecked) private(set) var endsInRepeat: Bool = false
   /// The nodes that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
-  /// Kept only on request, since retaining each owner would slow every read.
+  /// Kept only on request, by a recording that follows no edges, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
   @exclusivity(unchecked) private var keepsLast: Bool = false
   /// Differs for every run. Each recording counts within a range of its own.
@@ -49,29 +49,23 @@ final class Recording {
   func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
     readCount &+= 1
     traits.inherit(from: nodeTraits)
-    if _slowPath(keepsLast) { keepLast(node, in: owner) }
     endsInRepeat = node.readStamp.load(ordering: .relaxed) == stamp
-    if endsInRepeat { return }
     node.readStamp.store(stamp, ordering: .relaxed)
-
-    if newReads.isEmpty, let edge: Edge = firstUnmatched,
+    if !endsInRepeat, newReads.isEmpty, let edge: Edge = firstUnmatched,
       edge.source?.toOpaque() == Unmanaged.passUnretained(node).toOpaque()
     {
+      assert(!keepsLast)
       edge.version = version
       (lastMatch, firstUnmatched) = (edge, edge.nextInput)
     } else {
-      noteNewRead(of: node, at: version)
+      noteUnmatchedRead(of: node, at: version, in: owner)
     }
   }
 
   @inline(never)
-  private func noteNewRead(of node: Node, at version: Version) {
-    newReads.append(Read(node: .passRetained(node), version: version))
-  }
-
-  @inline(never)
-  private func keepLast(_ node: Node, in owner: AnyObject) {
-    last = (node, owner)
+  private func noteUnmatchedRead(of node: Node, at version: Version, in owner: AnyObject) {
+    if !endsInRepeat { newReads.append(Read(node: .passRetained(node), version: version)) }
+    if keepsLast { last = (node, owner) }
   }
 
   func noteWrite(to node: Node) {

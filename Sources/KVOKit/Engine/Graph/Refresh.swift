@@ -78,9 +78,9 @@ struct Refresh: ~Copyable {
   ///
   /// - Parameter root: An object that the caller keeps alive, which saves retaining it for its cached values.
   @inline(__always)
-  static func mustRun(_ reaction: Dependent, root: AnyObject?, on scheduler: Scheduler) -> Bool {
+  static func mustRun(_ reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
     var refresh = Refresh(for: reaction, on: scheduler)
-    let mustRun: Bool = !reaction.state.isClean && refresh.run(owner: root.map(Unmanaged.passUnretained))
+    let mustRun: Bool = !reaction.state.isClean && refresh.run(owner: root)
     refresh.end(on: scheduler)
     return mustRun
   }

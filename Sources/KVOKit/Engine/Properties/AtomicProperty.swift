@@ -26,7 +26,12 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   /// The node that a slot holds, which is never empty.
   @inlinable @inline(__always)
   static func at(_ slot: UnsafeMutableRawPointer, in owner: AnyObject) -> AtomicProperty {
-    (Slot.node(at: slot) ?? moveIn(to: slot, in: owner)).assuming(AtomicProperty.self).takeUnretainedValue()
+    unretained(at: slot, in: owner).takeUnretainedValue()
+  }
+
+  @inlinable @inline(__always)
+  static func unretained(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Unmanaged<AtomicProperty> {
+    (Slot.node(at: slot) ?? moveIn(to: slot, in: owner)).assuming(AtomicProperty.self)
   }
 
   @usableFromInline

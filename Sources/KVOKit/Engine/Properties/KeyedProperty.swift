@@ -22,7 +22,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
   private var borrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = [:]
 
   private var change: OpenChange {
-    if extras.change == nil { extras.change = OpenChange() }
+    if openChange == nil { _ = extras.change.storeIfNil(OpenChange()) }
     return openChange.unsafelyUnwrapped
   }
 

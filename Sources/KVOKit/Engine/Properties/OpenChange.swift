@@ -129,7 +129,11 @@ package struct AnnouncedEdit {
 
 extension Property {
   /// Nil if the property has never had one.
-  @inlinable final var openChange: OpenChange? {
-    lazyExtras.unretained?.borrow { $0.change.map { unsafeDowncast($0, to: OpenChange.self) } }
+  @inlinable final var openChange: OpenChange? { unretainedChange?.takeUnretainedValue() }
+
+  /// It lives as long as the property.
+  @inlinable @inline(__always)
+  final var unretainedChange: Unmanaged<OpenChange>? {
+    lazyExtras.unretained?.borrow { $0.change.unretained?.assuming(OpenChange.self) }
   }
 }

@@ -58,15 +58,33 @@ extension Property {
   final func postpone<Value>(
     _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
   ) {
-    postpone(write.audience, old: write.old, new: write.new, edit: write.edit, to: reactions, of: owner, on: scheduler)
+    let (audience, old, new): (Range<Subscription.ID>, Value?, Value?) = (write.audience, write.old, write.new)
+    guard let edit: Edit<Value> = write.edit else {
+      return postponeSetting(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
+    }
+    postponeEdit(edit, audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
   }
 
   @inlinable @inline(never)
-  final func postpone<Value>(
-    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, edit: Edit<Value>?, to reactions: DependentList,
+  final func postponeSetting<Value>(
+    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, to reactions: DependentList, of owner: AnyObject,
+    on scheduler: Scheduler
+  ) {
+    enqueue(Write(audience: audience, old: old, new: new), to: reactions, of: owner, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  final func postponeEdit<Value>(
+    _ edit: Edit<Value>, _ audience: Range<Subscription.ID>, old: Value?, new: Value?, to reactions: DependentList,
     of owner: AnyObject, on scheduler: Scheduler
   ) {
-    let write = Write(audience: audience, old: old, new: new, edit: edit)
+    enqueue(Write(audience: audience, old: old, new: new, edit: edit), to: reactions, of: owner, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  final func enqueue<Value>(
+    _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
+  ) {
     let waiting: [Dependent] = reactions.takeAll(on: scheduler)
     // Weak, because the write may come from the object's `deinit`.
     let handle: WeakHandle = weakHandle(to: owner)
@@ -98,7 +116,7 @@ extension Property {
     var next: Unmanaged<ListedObserver>? = firstObserver.load(ordering: .acquiring)
     while let observer: Unmanaged<ListedObserver> = next {
       observer.assuming(DirectObserver<Value>.self).borrow { observer in
-        if !reactions.isEmpty { reactions.schedule(before: observer.id, on: scheduler) }
+        if !reactions.isEmpty { reactions = reactions.scheduling(before: observer.id, on: scheduler) }
         if write.audience.contains(observer.id) { observer.receive(write, from: owner, on: scheduler) }
         next = observer.next.load(ordering: .acquiring)
       }
@@ -125,18 +143,20 @@ extension DependentList {
     return taken
   }
 
+  /// Returns the rest of the list.
   @usableFromInline
-  mutating func schedule(before limit: Subscription.ID, isDropped: Bool = false, on scheduler: Scheduler) {
+  func scheduling(before limit: Subscription.ID, isDropped: Bool = false, on scheduler: Scheduler) -> DependentList {
+    var rest: DependentList = self
     scheduler.withGraph { context in
-      consume(before: limit, in: context) {
+      rest.consume(before: limit, in: context) {
         unsafeDowncast($0, to: WriteListener.self).schedule(isDropped: isDropped, on: scheduler)
       }
     }
+    return rest
   }
 
-  @usableFromInline
+  @inlinable @inline(__always)
   func scheduleAll(isDropped: Bool, on scheduler: Scheduler) {
-    var rest: DependentList = self
-    rest.schedule(before: .max, isDropped: isDropped, on: scheduler)
+    _ = scheduling(before: .max, isDropped: isDropped, on: scheduler)
   }
 }

@@ -82,6 +82,7 @@ class Property: Node, @unchecked Sendable {
 
   // MARK: - Adding and removing observers
 
+  @usableFromInline
   final func add(_ observer: ListedObserver) {
     let reference: Unmanaged<ListedObserver> = .passRetained(observer)
     withLock {

@@ -59,8 +59,9 @@ final class TypedStagedEdit<Value>: StagedEdit {
   @usableFromInline let apply: (inout Value, Edit<Value>) -> Void
 
   @inlinable
-  init(_ edit: Edit<Value>, appliedTo storage: UnsafeMutablePointer<Value>) where Value: EditableCollection {
-    (self.edit, self.storage) = (edit, storage)
+  init(_ edit: consuming Edit<Value>, appliedTo storage: UnsafeMutablePointer<Value>) where Value: EditableCollection {
+    self.edit = edit
+    self.storage = storage
     apply = { $0.apply($1) }
     super.init(result: storage)
   }
@@ -74,7 +75,7 @@ extension StoredProperty {
   /// Returns the staged edit if a write is the one that completes it. Any other write turns it into an ordinary change.
   @inlinable
   final func takeStagedEdit(storing newValue: UnsafeRawPointer?) -> TypedStagedEdit<Value>? {
-    guard let staged: StagedEdit = change.stagedEdit.take() else { return nil }
+    guard let staged: StagedEdit = withChange({ $0.stagedEdit.take() }) else { return nil }
     if staged.finish(storing: newValue) { return unsafeDowncast(staged, to: TypedStagedEdit<Value>.self) }
     change.merge()
     return nil
@@ -90,7 +91,7 @@ extension StoredProperty {
     scheduler.holdingDeliveries {
       _ = didStore(staged.edit, old: old, isInChange: true, of: owner, on: scheduler)
     } then: {
-      endChange(edit: staged.edit, of: owner, on: scheduler)
+      endChange(ifOnly: staged.edit, of: owner, on: scheduler)
     }
     extendLifetime(old)
     return true
@@ -151,7 +152,7 @@ extension Property {
   /// Returns false if the user's code wrote something else first, so that the setter has not closed the edit's change.
   @usableFromInline
   final func passThroughSetter(_ edit: StagedEdit, of owner: AnyObject) -> Bool {
-    openChange?.stagedEdit = edit
+    unretainedChange?.borrow { $0.stagedEdit = edit }
     let outer: ReadMode = .current
     ReadMode.current.insert(.stagedEdit)
     descriptor.unretained?.borrow { $0.accessors.unretained?.borrow { $0.reassign?(owner) } }
@@ -163,8 +164,14 @@ extension Property {
   @usableFromInline
   final func noteRead(in owner: AnyObject) {
     let traits: Traits = traits
+    if _slowPath(traits.contains(.open)) { return noteReadDuringChange(in: owner) }
+    recordRead(at: version, traits: traits, in: owner)
+  }
+
+  @inline(never)
+  private func noteReadDuringChange(in owner: AnyObject) {
     // An effect that edits a collection does not depend on it for that.
-    if traits.contains(.open), openChange?.stagedEdit?.noteRead() == true { return }
+    if unretainedChange?.borrow({ $0.stagedEdit?.noteRead() }) == true { return }
     recordRead(at: version, traits: traits, in: owner)
   }
 }

@@ -31,28 +31,37 @@ final class StoredChange<Value>: OpenChange {
   }
 
   /// Delivers the change, which has just closed.
-  @inlinable
+  @inlinable @inline(__always)
   func publish(_ edit: Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?, on scheduler: Scheduler)
   {
-    // Releasing a value may run the user's code, so these go last.
-    let unneeded: (Value?, ContiguousArray<Cohort>) = (
-      valueInJournals.take(), owner == nil ? exchange(&cohorts, with: []) : []
-    )
-    defer { extendLifetime(unneeded) }
+    // Releasing a value may run the user's code, so this goes last.
+    let unneeded: Value? = valueInJournals.take()
     let reactions: DependentList = property.markDependents(after: .close, on: scheduler)
-    guard let owner, !cohorts.isEmpty else { return property.publish(to: reactions, on: scheduler) }
-
-    let needsNew: Bool = edit == nil || cohorts.count > 1 || property.observerNeeds.contains(.newAfterEdit)
-    let new: Value? = needsNew ? property.value : nil
-    if cohorts.count == 1, let (audience, old) = cohorts.popLast() {
-      return property.publish(
+    if let owner, cohorts.count == 1, let (audience, old) = cohorts.popLast() {
+      let new: Value? = edit == nil || property.observerNeeds.contains(.newAfterEdit) ? property.value : nil
+      property.publish(
         Write(audience: audience, old: old, new: new, edit: edit), to: reactions, of: owner, on: scheduler)
+    } else if let owner, !cohorts.isEmpty {
+      publishToCohorts(edit, and: reactions, of: property, in: owner, on: scheduler)
+    } else {
+      let unheard: ContiguousArray<Cohort>? = cohorts.isEmpty ? nil : exchange(&cohorts, with: [])
+      property.publish(to: reactions, on: scheduler)
+      extendLifetime(unheard)
     }
-    // All are queued before any handler runs, so that what a handler writes comes after each of them.
+    extendLifetime(unneeded)
+  }
+
+  /// All are queued before any handler runs, so that what a handler writes comes after each of them.
+  @inlinable @inline(never)
+  func publishToCohorts(
+    _ edit: Edit<Value>?, and reactions: DependentList, of property: StoredProperty<Value>, in owner: AnyObject,
+    on scheduler: Scheduler
+  ) {
+    let new: Value = property.value
     scheduler.holdingDeliveries {
       for (position, (audience, old)) in exchange(&cohorts, with: []).enumerated() {
         let write = Write(audience: audience, old: old, new: new, edit: position == 0 ? edit : nil)
-        property.postpone(write, to: position == 0 ? reactions : .empty, of: owner, on: scheduler)
+        property.enqueue(write, to: position == 0 ? reactions : .empty, of: owner, on: scheduler)
       }
     }
   }

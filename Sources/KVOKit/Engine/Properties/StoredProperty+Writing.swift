@@ -25,15 +25,14 @@ extension StoredProperty {
   /// The setter of an `@Observed` property whose slot is not empty. It is out of line so that the other branch stays small.
   @inlinable @inline(never)
   static func store(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
-    let isStored: Bool = Slot.anyNode(at: slot).unsafelyUnwrapped.assuming(StoredProperty.self).borrow { property in
-      Scheduler.withCurrent { scheduler in
-        guard property.isAtHome(in: slot), property.allowsDirectRoute(on: scheduler) else { return false }
-        let old: Value = exchange(&storage(after: slot).pointee, with: newValue)
-        property.publishDirectly(old: old, new: newValue, of: owner, on: scheduler)
-        return true
+    let property: Unmanaged<StoredProperty> = Slot.anyNode(at: slot).unsafelyUnwrapped.assuming(StoredProperty.self)
+    Scheduler.withCurrent { scheduler in
+      guard property.borrow({ $0.isAtHome(in: slot) && $0.allowsDirectRoute(on: scheduler) }) else {
+        return storeIndirectly(newValue, after: slot, in: owner)
       }
+      let old: Value = exchange(&storage(after: slot).pointee, with: newValue)
+      property.borrow { $0.publishDirectly(old: old, new: newValue, of: owner, on: scheduler) }
     }
-    if !isStored { storeIndirectly(newValue, after: slot, in: owner) }
   }
 
   @inlinable @inline(__always)

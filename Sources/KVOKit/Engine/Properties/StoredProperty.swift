@@ -40,11 +40,13 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
 
   // MARK: - Open changes
 
-  @inlinable final var change: StoredChange<Value> {
-    if let change: OpenChange = openChange { return unsafeDowncast(change, to: StoredChange<Value>.self) }
-    let change: StoredChange<Value> = StoredChange()
-    extras.change = change
-    return change
+  @inlinable final var change: StoredChange<Value> { withChange { $0 } }
+
+  /// Like `change`, but saves a retain and a release.
+  @inlinable @inline(__always)
+  final func withChange<Result>(_ body: (StoredChange<Value>) -> Result) -> Result {
+    if _slowPath(unretainedChange == nil) { _ = extras.change.storeIfNil(StoredChange<Value>()) }
+    return unretainedChange.unsafelyUnwrapped.assuming(StoredChange<Value>.self).borrow(body)
   }
 
   /// Steps 1 and 2 of a write are this and `beginChange`.
@@ -64,16 +66,15 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
   /// Opens a change, which the caller must end, and lets the observers take their old values.
   @inlinable
   final func beginChange(_ kind: OpenChange.Opening, of owner: AnyObject, on scheduler: Scheduler) {
-    let change: StoredChange<Value> = change
-    let (opening, joinsBatch): (OpenChange.Opening, Bool) = change.open(kind, of: self, on: scheduler)
+    let (opening, joinsBatch): (OpenChange.Opening, Bool) = withChange { $0.open(kind, of: self, on: scheduler) }
     if joinsBatch {
       let handle: WeakHandle = weakHandle(to: owner)
       scheduler.atEndOfBatch {
-        change.leaveBatch()
+        self.change.leaveBatch()
         Scheduler.withCurrent { self.endChange(edit: nil, of: handle.object, on: $0) }
       }
     }
-    if !observerNeeds.isEmpty { change.takeOldValue(of: self, opening) }
+    if !observerNeeds.isEmpty { withChange { $0.takeOldValue(of: self, opening) } }
     if dependentNeeds.contains(.warning) { warnDependents(opening, on: scheduler) }
   }
 
@@ -82,13 +83,24 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
   /// - Parameters:
   ///   - edit: What the change did, if it was an edit.
   ///   - owner: Nil if the object has died.
-  @inlinable
+  @inlinable @inline(__always)
   final func endChange(edit: Edit<Value>?, of owner: AnyObject?, on scheduler: Scheduler) {
-    let change: StoredChange<Value> = change
-    guard let finalState: OpenChange.State = change.close(of: self) else { return }
-    let edit: Edit<Value>? = finalState == .single ? edit : nil
-    if let edit, dependentNeeds.contains(.edits) { offerToDependents(edit.erased, on: scheduler) }
-    change.publish(edit, of: self, in: owner, on: scheduler)
+    // An optional edit is large enough to be copied through calls into the runtime, so none is passed on.
+    guard let edit, let owner else { return endChangeAsSetting(of: owner, on: scheduler) }
+    endChange(ifOnly: edit, of: owner, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  final func endChangeAsSetting(of owner: AnyObject?, on scheduler: Scheduler) {
+    withChange { if $0.close(of: self) != nil { $0.publish(nil, of: self, in: owner, on: scheduler) } }
+  }
+
+  @inlinable @inline(never)
+  final func endChange(ifOnly edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) {
+    guard withChange({ $0.state == .single }) else { return endChangeAsSetting(of: owner, on: scheduler) }
+    guard withChange({ $0.close(of: self) }) != nil else { return }
+    if dependentNeeds.contains(.edits) { offerToDependents(edit.erased, on: scheduler) }
+    withChange { $0.publish(edit, of: self, in: owner, on: scheduler) }
   }
 
   override func openBracket(at site: CallSite, of owner: AnyObject, on scheduler: Scheduler, edit: () -> AnnouncedEdit?)

@@ -109,12 +109,18 @@ class Reaction: WriteListener, @unchecked Sendable {
   /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
   ///
   /// - Parameter root: An object that the caller keeps alive meanwhile, if it has one at hand.
-  final func mustRun(root: AnyObject? = nil, on scheduler: Scheduler) -> Bool {
+  @inline(__always)
+  final func mustRun(root: Unmanaged<AnyObject>? = nil, on scheduler: Scheduler) -> Bool {
     guard needsGraphLock else {
       if state.isClean { return false }
       beginRun(on: scheduler)
       return true
     }
+    return mustRunAfterRefresh(root: root, on: scheduler)
+  }
+
+  @inline(never)
+  private func mustRunAfterRefresh(root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
     if Refresh.mustRun(self, root: root, on: scheduler) { return true }
     if !state.isClean, !traits.contains(.open) { reactLater(on: scheduler) }
     return false
