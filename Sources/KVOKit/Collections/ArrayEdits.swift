@@ -18,7 +18,9 @@ extension Array: EditableCollection {
   /// Works from the back, so that each element moves once.
   @inlinable
   mutating func insert(_ incoming: [Element], at ranges: [Range<Int>]) {
-    if incoming.count == 1 { return insert(incoming[0], at: ranges[0].lowerBound) }
+    if incoming.count == 1 {
+      return ranges[0].lowerBound == count ? append(incoming[0]) : insert(incoming[0], at: ranges[0].lowerBound)
+    }
     if ranges.count == 1 { return insert(contentsOf: incoming, at: ranges[0].lowerBound) }
     var unplaced: Int = incoming.count
     var end: Int = count + unplaced

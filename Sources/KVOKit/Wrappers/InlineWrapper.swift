@@ -26,7 +26,8 @@ extension InlineWrapper {
   @inlinable @inline(never)
   static func teach<Owner: AnyObject>(_ property: Property, _ keyPath: ReferenceWritableKeyPath<Owner, Value>) {
     let shape = KeyPathShape(keyPath)
-    property.descriptor.load()?.learn(shape, declaredIn: Owner.self, makeNode: makeNode) { [getters = shape.getters] owner in
+    property.descriptor.load()?.learn(shape, declaredIn: Owner.self, makeNode: makeNode) {
+      [getters = shape.getters] owner in
       guard let getters else { return leaveUnchanged(&unsafeDowncast(owner, to: Owner.self)[keyPath: keyPath]) }
       withUnsafePointer(to: getters.read(.passUnretained(keyPath), from: owner) as Value) {
         getters.callSetter(of: .passUnretained(keyPath), on: owner, with: $0)

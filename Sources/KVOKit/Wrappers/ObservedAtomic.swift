@@ -57,7 +57,9 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
       return _slowPath(Owner.isReadWatched) ? watchedValue(of: property, in: owner) { wrapped } : property.load()
     }
     @inline(__always) set {
-      AtomicProperty.unretained(at: addressOfField(storage, in: owner), in: owner).borrow { $0.store(newValue, in: owner) }
+      AtomicProperty.unretained(at: addressOfField(storage, in: owner), in: owner).borrow {
+        $0.store(newValue, in: owner)
+      }
     }
   }
 

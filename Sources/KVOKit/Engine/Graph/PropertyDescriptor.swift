@@ -47,7 +47,10 @@ final class PropertyDescriptor: Sendable {
 
   /// - Parameter declaringClass: The class whose getter this is, where the object may be of a subclass.
   @usableFromInline
-  func learn(_ keyPath: KeyPathShape, declaredIn declaringClass: AnyClass, makeNode: MakeNode? = nil, reassign: ((AnyObject) -> Void)? = nil) {
+  func learn(
+    _ keyPath: KeyPathShape, declaredIn declaringClass: AnyClass, makeNode: MakeNode? = nil,
+    reassign: ((AnyObject) -> Void)? = nil
+  ) {
     let isOverridden: Bool = keyPath.isOverridden(from: declaringClass, in: ownerType)
     _ = accessors.storeIfNil(Accessors(keyPath, isOverridden: isOverridden, reassign: reassign, makeNode: makeNode))
   }

@@ -24,7 +24,7 @@ final class Recording {
   @exclusivity(unchecked) private(set) var endsInRepeat: Bool = false
   /// The nodes that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
-  /// Kept only on request, by a recording that follows no edges, since retaining each owner would slow every read.
+  /// Kept only on request, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
   @exclusivity(unchecked) private var keepsLast: Bool = false
   /// Differs for every run. Each recording counts within a range of its own.
@@ -54,9 +54,9 @@ final class Recording {
     if !endsInRepeat, newReads.isEmpty, let edge: Edge = firstUnmatched,
       edge.source?.toOpaque() == Unmanaged.passUnretained(node).toOpaque()
     {
-      assert(!keepsLast)
       edge.version = version
       (lastMatch, firstUnmatched) = (edge, edge.nextInput)
+      if _slowPath(keepsLast) { keepLast(node, in: owner) }
     } else {
       noteUnmatchedRead(of: node, at: version, in: owner)
     }
@@ -65,7 +65,12 @@ final class Recording {
   @inline(never)
   private func noteUnmatchedRead(of node: Node, at version: Version, in owner: AnyObject) {
     if !endsInRepeat { newReads.append(Read(node: .passRetained(node), version: version)) }
-    if keepsLast { last = (node, owner) }
+    if keepsLast { keepLast(node, in: owner) }
+  }
+
+  @inline(never)
+  private func keepLast(_ node: Node, in owner: AnyObject) {
+    last = (node, owner)
   }
 
   func noteWrite(to node: Node) {

@@ -88,7 +88,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   func store(_ newValue: Value, in owner: AnyObject) {
     acquireLock()
     let old: Value = exchange(&value, with: newValue)
-    Scheduler.withCurrent { commitAndUnlock(old: old, edit: nil, of: owner, on: $0) }
+    Scheduler.withCurrent { commitAndUnlock(old: old, of: owner, on: $0) }
     // Its `deinit` must not run under the lock.
     extendLifetime(old)
   }
@@ -121,41 +121,69 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
       lockHolder.store(0, ordering: .relaxed)
       switch outcome {
       case .none: lock.unlock()
-      case .setting: commitAndUnlock(old: old, edit: nil, of: owner, on: scheduler)
+      case .setting: commitAndUnlock(old: old, of: owner, on: scheduler)
       case .edit(let edit): commitAndUnlock(old: old, edit: edit, of: owner, on: scheduler)
       }
     }
   }
 
   @inlinable @inline(__always)
-  func commitAndUnlock(old: Value?, edit: Edit<Value>?, of owner: AnyObject, on scheduler: Scheduler) {
-    rawVersion.store(version.next(on: scheduler), ordering: .sequentiallyConsistent)
-    if scheduler.holds > 0 { recordWrite() }
-    let (needs, hasDependents): (ObserverNeeds, Bool) = (observerNeeds, !dependentNeeds.isEmpty)
-    guard !needs.isEmpty || hasDependents else { return lock.unlock() }
-
+  func commitAndUnlock(old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
+    guard advanceSharedVersion(on: scheduler) else { return lock.unlock() }
     let reactions: DependentList =
-      hasDependents ? tellDependents(old: old, edit: edit, of: owner, on: scheduler) : .empty
-    let write = Write(old: old, new: edit == nil || needs.contains(.newAfterEdit) ? value : nil, edit: edit)
-    if scheduler.canDeliver, claim(for: scheduler) {
-      lock.unlock()
-      deliverClaimed(write, to: reactions, of: owner, on: scheduler)
-    } else {
-      scheduler.holdingDeliveries {
-        postpone(write, to: reactions, of: owner, on: scheduler)
+      dependentNeeds.isEmpty ? .empty : tellDependents(old: old, of: owner, on: scheduler)
+    let (audience, new): (Range<Subscription.ID>, Value) = (Subscription.idsSoFar, value)
+    guard claimForDelivery(on: scheduler) else {
+      return scheduler.holdingDeliveries {
+        postpone(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
         lock.unlock()
       }
     }
-    extendLifetime(write)
+    lock.unlock()
+    runAsCause(on: scheduler) {
+      deliver(Write(audience: audience, old: old, new: new), to: reactions, of: owner, on: scheduler)
+    }
   }
 
   @inlinable @inline(never)
-  func tellDependents(old: Value?, edit: Edit<Value>?, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
-    let needs: Dependent.Needs = dependentNeeds
-    if needs.contains(.stores) {
-      tellJournals((edit ?? KeyValueChange(old: old ?? value, new: value)).erased, of: owner, on: scheduler)
+  func commitAndUnlock(old: Value?, edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) {
+    guard advanceSharedVersion(on: scheduler) else { return lock.unlock() }
+    let reactions: DependentList = dependentNeeds.isEmpty ? .empty : tellDependents(edit, of: owner, on: scheduler)
+    let audience: Range<Subscription.ID> = Subscription.idsSoFar
+    let new: Value? = observerNeeds.contains(.newAfterEdit) ? value : nil
+    guard claimForDelivery(on: scheduler) else {
+      return scheduler.holdingDeliveries {
+        postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+        lock.unlock()
+      }
     }
-    guard let edit, needs.contains(.edits) else { return markDependents(after: .store, on: scheduler) }
+    lock.unlock()
+    runAsCause(on: scheduler) {
+      deliver(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+    }
+  }
+
+  /// Returns whether anything is to hear of the store.
+  @inlinable @inline(__always)
+  func advanceSharedVersion(on scheduler: Scheduler) -> Bool {
+    rawVersion.store(version.next(on: scheduler), ordering: .sequentiallyConsistent)
+    if scheduler.holds > 0 { recordWrite() }
+    return rawObserverNeeds.load(ordering: .relaxed) != 0 || !dependentNeeds.isEmpty
+  }
+
+  @inlinable @inline(never)
+  func tellDependents(old: Value?, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
+    if dependentNeeds.contains(.stores) {
+      tellJournals(KeyValueChange(old: old ?? value, new: value).erased, of: owner, on: scheduler)
+    }
+    return markDependents(after: .store, on: scheduler)
+  }
+
+  @inlinable @inline(never)
+  func tellDependents(_ edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
+    let needs: Dependent.Needs = dependentNeeds
+    if needs.contains(.stores) { tellJournals(edit.erased, of: owner, on: scheduler) }
+    guard needs.contains(.edits) else { return markDependents(after: .store, on: scheduler) }
     return markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
   }
 
@@ -202,7 +230,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     acquireLock()
     let versionAtOpening: Version? = brackets.popLast()?.version
     if brackets.isEmpty, versionAtOpening == version {
-      commitAndUnlock(old: value, edit: nil, of: owner, on: scheduler)
+      commitAndUnlock(old: value, of: owner, on: scheduler)
     } else {
       lock.unlock()
     }

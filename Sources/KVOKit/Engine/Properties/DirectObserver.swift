@@ -87,11 +87,7 @@ final class DirectObserver<Value>: ListedObserver, @unchecked Sendable {
 
   @inlinable @inline(__always)
   func receive(_ write: Write<Value>, from owner: AnyObject, on scheduler: Scheduler) {
-    if let edit: Edit<Value> = write.edit, !interest.contains(.wholeValues) {
-      edit.forEachNotification(for: interest) { send($0, from: owner, on: scheduler) }
-    } else {
-      send(KeyValueChange(.stored, old: write.old, new: write.new, for: interest), from: owner, on: scheduler)
-    }
+    send(KeyValueChange(.stored, old: write.old, new: write.new, for: interest), from: owner, on: scheduler)
   }
 
   /// Only for whoever has claimed the property's delivery.

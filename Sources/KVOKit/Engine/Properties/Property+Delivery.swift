@@ -4,6 +4,9 @@ import Synchronization
 // generic functions are specialised in the user's module.
 
 /// One stored change of a property, on its way to the direct observers.
+///
+/// Swift copies and destroys a struct of this size through calls into the runtime, unless it is inlined away. So the
+/// functions that are not inlined take its parts, and an edit travels beside it and is never made optional.
 @usableFromInline
 struct Write<Value> {
   /// The observers that were attached when the change was stored.
@@ -11,25 +14,43 @@ struct Write<Value> {
   /// The whole values. Each is nil if no observer needs it, since holding a collection makes its next edit copy it.
   @usableFromInline let old: Value?
   @usableFromInline let new: Value?
-  /// Nil for a setting.
-  @usableFromInline let edit: Edit<Value>?
 
   @inlinable @inline(__always)
-  init(audience: Range<Subscription.ID> = Subscription.idsSoFar, old: Value?, new: Value?, edit: Edit<Value>? = nil) {
-    (self.audience, self.old, self.new, self.edit) = (audience, old, new, edit)
+  init(audience: Range<Subscription.ID> = Subscription.idsSoFar, old: Value?, new: Value?) {
+    (self.audience, self.old, self.new) = (audience, old, new)
   }
 }
 
 extension Property {
-  /// Delivers a write now if the rules allow it, and otherwise makes it wait.
+  /// Whether a change may be delivered now. If so, the caller must go on to `runAsCause`.
+  @inlinable @inline(__always)
+  final func claimForDelivery(on scheduler: Scheduler) -> Bool {
+    scheduler.canDeliver && claim(for: scheduler)
+  }
+
+  /// Delivers a setting now if the rules allow it, and otherwise makes it wait.
   @inlinable @inline(__always)
   final func publish<Value>(
     _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
   ) {
-    if scheduler.canDeliver, claim(for: scheduler) {
-      deliverClaimed(write, to: reactions, of: owner, on: scheduler)
-    } else {
-      postpone(write, to: reactions, of: owner, on: scheduler)
+    guard claimForDelivery(on: scheduler) else {
+      return postpone(write.audience, old: write.old, new: write.new, to: reactions, of: owner, on: scheduler)
+    }
+    runAsCause(on: scheduler) { deliver(write, to: reactions, of: owner, on: scheduler) }
+  }
+
+  /// The same for an edit.
+  @inlinable @inline(__always)
+  final func publish<Value>(
+    _ write: Write<Value>, as edit: Edit<Value>, to reactions: DependentList, of owner: AnyObject,
+    on scheduler: Scheduler
+  ) {
+    let (audience, old, new): (Range<Subscription.ID>, Value?, Value?) = (write.audience, write.old, write.new)
+    guard claimForDelivery(on: scheduler) else {
+      return postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+    }
+    runAsCause(on: scheduler) {
+      deliver(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
     }
   }
 
@@ -37,7 +58,7 @@ extension Property {
   @usableFromInline
   final func publish(to reactions: DependentList, on scheduler: Scheduler) {
     guard !reactions.isEmpty else { return }
-    guard scheduler.canDeliver, claim(for: scheduler) else {
+    guard claimForDelivery(on: scheduler) else {
       let waiting: [Dependent] = reactions.takeAll(on: scheduler)
       return enqueue(causedBy: self, on: scheduler) { scheduler, isDropped in
         DependentList(waiting, on: scheduler).scheduleAll(isDropped: isDropped, on: scheduler)
@@ -46,53 +67,37 @@ extension Property {
     runAsCause(on: scheduler) { reactions.scheduleAll(isDropped: false, on: scheduler) }
   }
 
-  @inlinable @inline(__always)
-  final func deliverClaimed<Value>(
-    _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
-  ) {
-    runAsCause(on: scheduler) { deliver(write, to: reactions, of: owner, on: scheduler) }
-  }
-
-  /// It takes the write apart, because a large struct that exists as a whole is destroyed through a call into the runtime.
-  @inlinable @inline(__always)
-  final func postpone<Value>(
-    _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
-  ) {
-    let (audience, old, new): (Range<Subscription.ID>, Value?, Value?) = (write.audience, write.old, write.new)
-    guard let edit: Edit<Value> = write.edit else {
-      return postponeSetting(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
-    }
-    postponeEdit(edit, audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
-  }
-
   @inlinable @inline(never)
-  final func postponeSetting<Value>(
+  final func postpone<Value>(
     _ audience: Range<Subscription.ID>, old: Value?, new: Value?, to reactions: DependentList, of owner: AnyObject,
     on scheduler: Scheduler
   ) {
-    enqueue(Write(audience: audience, old: old, new: new), to: reactions, of: owner, on: scheduler)
+    postpone(reactions, of: owner, on: scheduler) { [self] reactions, owner, scheduler in
+      deliver(Write(audience: audience, old: old, new: new), to: reactions, of: owner, on: scheduler)
+    }
   }
 
   @inlinable @inline(never)
-  final func postponeEdit<Value>(
-    _ edit: Edit<Value>, _ audience: Range<Subscription.ID>, old: Value?, new: Value?, to reactions: DependentList,
+  final func postpone<Value>(
+    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, as edit: Edit<Value>, to reactions: DependentList,
     of owner: AnyObject, on scheduler: Scheduler
   ) {
-    enqueue(Write(audience: audience, old: old, new: new, edit: edit), to: reactions, of: owner, on: scheduler)
+    postpone(reactions, of: owner, on: scheduler) { [self] reactions, owner, scheduler in
+      deliver(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+    }
   }
 
-  @inlinable @inline(never)
-  final func enqueue<Value>(
-    _ write: Write<Value>, to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
+  @inlinable @inline(__always)
+  final func postpone(
+    _ reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler,
+    deliver: @escaping (DependentList, _ owner: AnyObject, Scheduler) -> Void
   ) {
     let waiting: [Dependent] = reactions.takeAll(on: scheduler)
     // Weak, because the write may come from the object's `deinit`.
     let handle: WeakHandle = weakHandle(to: owner)
-    enqueue(causedBy: self, on: scheduler) { [self] scheduler, isDropped in
+    enqueue(causedBy: self, on: scheduler) { scheduler, isDropped in
       let reactions = DependentList(waiting, on: scheduler)
-      if !isDropped, let owner: AnyObject = handle.object {
-        return deliver(write, to: reactions, of: owner, on: scheduler)
-      }
+      if !isDropped, let owner: AnyObject = handle.object { return deliver(reactions, owner, scheduler) }
       // Paths from other objects have taken old values, and must still catch up.
       reactions.scheduleAll(isDropped: isDropped, on: scheduler)
     }
@@ -119,6 +124,25 @@ extension Property {
         if !reactions.isEmpty { reactions = reactions.scheduling(before: observer.id, on: scheduler) }
         if write.audience.contains(observer.id) { observer.receive(write, from: owner, on: scheduler) }
         next = observer.next.load(ordering: .acquiring)
+      }
+    }
+    if !reactions.isEmpty { reactions.scheduleAll(isDropped: false, on: scheduler) }
+  }
+
+  @inlinable @inline(never)
+  final func deliver<Value>(
+    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, as edit: Edit<Value>, to reactions: DependentList,
+    of owner: AnyObject, on scheduler: Scheduler
+  ) {
+    var reactions: DependentList = reactions
+    forEachObserver { listed in
+      if !reactions.isEmpty { reactions = reactions.scheduling(before: listed.id, on: scheduler) }
+      guard audience.contains(listed.id) else { return }
+      let observer: DirectObserver<Value> = unsafeDowncast(listed, to: DirectObserver<Value>.self)
+      if observer.interest.contains(.wholeValues) {
+        observer.receive(Write(audience: audience, old: old, new: new), from: owner, on: scheduler)
+      } else {
+        edit.forEachNotification(for: observer.interest) { observer.send($0, from: owner, on: scheduler) }
       }
     }
     if !reactions.isEmpty { reactions.scheduleAll(isDropped: false, on: scheduler) }

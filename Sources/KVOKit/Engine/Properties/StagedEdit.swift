@@ -106,7 +106,7 @@ extension StoredProperty where Value: EditableCollection {
   final func edit<Failure>(
     _ owner: AnyObject, on scheduler: Scheduler, plan: (Value) throws(Failure) -> Edit<Value>
   ) throws(Failure) {
-    defer { extendLifetime(owner) }
+    defer { _fixLifetime(owner) }
     // The `willSet` of another edit may be making this one.
     if traits.contains(.open), let outer: StagedEdit = change.stagedEdit.take() {
       outer.restoreOldValue()
@@ -116,35 +116,35 @@ extension StoredProperty where Value: EditableCollection {
     var staged: StagedEdit?
     var isOpen: Bool = false
     try scheduler.holdingDeliveries { () throws(Failure) in
-      var (edit, plannedFor): (Edit<Value>, Version) = try planEdit(plan)
-      if needsPriors { scheduler.liftingHold { sendPriors(from: owner, edit: { edit.erased }, on: scheduler) } }
+      var plannedFor: Version = version
+      var edit: Edit<Value> = try planEdit(plan)
+      if needsPriors {
+        scheduler.liftingHold { sendPriors(from: owner, edit: { [edit] in edit.erased }, on: scheduler) }
+      }
       // Handlers, getters and Observation's callbacks may all write to the collection. The edit is then planned again.
-      if version != plannedFor { (edit, plannedFor) = try planEdit(plan) }
+      if version != plannedFor { (plannedFor, edit) = (version, try planEdit(plan)) }
       beginChange(.edit, of: owner, on: scheduler)
       isOpen = true
       if version != plannedFor {
         change.merge()
-        edit = try planEdit(plan).edit
+        edit = try planEdit(plan)
       }
       storage.pointee.apply(edit)
-      staged = TypedStagedEdit(edit, appliedTo: storage)
+      staged = TypedStagedEdit(consume edit, appliedTo: storage)
     } then: {
       if let staged, passThroughSetter(staged, of: owner) { return }
       if isOpen { endChange(edit: nil, of: owner, on: scheduler) }
     }
   }
 
-  /// Returns the edit, and the version of the collection that it is for.
   @inlinable @inline(__always)
-  final func planEdit<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure)
-    -> (edit: Edit<Value>, version: Version)
-  {
+  final func planEdit<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) -> Edit<Value> {
     let before: Version = version
     let edit: Edit<Value> = try plan(value)
     guard version == before else {
       fatalError("A collection was written to by the closure of an edit that is under way on it.")
     }
-    return (edit, before)
+    return edit
   }
 }
 

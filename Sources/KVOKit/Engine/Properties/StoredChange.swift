@@ -30,19 +30,36 @@ final class StoredChange<Value>: OpenChange {
     cohorts.append((start..<end, needsOld ? property.value : nil))
   }
 
-  /// Delivers the change, which has just closed.
+  /// Delivers the change, which has just closed, as a setting.
   @inlinable @inline(__always)
-  func publish(_ edit: Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?, on scheduler: Scheduler)
-  {
+  func publish(of property: StoredProperty<Value>, in owner: AnyObject?, on scheduler: Scheduler) {
+    publish(nil, of: property, in: owner, on: scheduler) { audience, old, reactions, owner in
+      property.publish(
+        Write(audience: audience, old: old, new: property.value), to: reactions, of: owner, on: scheduler)
+    }
+  }
+
+  /// The same for a change that was one edit.
+  @inlinable @inline(__always)
+  func publish(as edit: Edit<Value>, of property: StoredProperty<Value>, in owner: AnyObject, on scheduler: Scheduler) {
+    publish(edit, of: property, in: owner, on: scheduler) { audience, old, reactions, owner in
+      let new: Value? = property.observerNeeds.contains(.newAfterEdit) ? property.value : nil
+      property.publish(Write(audience: audience, old: old, new: new), as: edit, to: reactions, of: owner, on: scheduler)
+    }
+  }
+
+  @inlinable @inline(__always)
+  func publish(
+    _ edit: @autoclosure () -> Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?,
+    on scheduler: Scheduler, toOnlyCohort: (Range<Subscription.ID>, _ old: Value?, DependentList, AnyObject) -> Void
+  ) {
     // Releasing a value may run the user's code, so this goes last.
     let unneeded: Value? = valueInJournals.take()
     let reactions: DependentList = property.markDependents(after: .close, on: scheduler)
     if let owner, cohorts.count == 1, let (audience, old) = cohorts.popLast() {
-      let new: Value? = edit == nil || property.observerNeeds.contains(.newAfterEdit) ? property.value : nil
-      property.publish(
-        Write(audience: audience, old: old, new: new, edit: edit), to: reactions, of: owner, on: scheduler)
+      toOnlyCohort(audience, old, reactions, owner)
     } else if let owner, !cohorts.isEmpty {
-      publishToCohorts(edit, and: reactions, of: property, in: owner, on: scheduler)
+      publishToCohorts(edit(), and: reactions, of: property, in: owner, on: scheduler)
     } else {
       let unheard: ContiguousArray<Cohort>? = cohorts.isEmpty ? nil : exchange(&cohorts, with: [])
       property.publish(to: reactions, on: scheduler)
@@ -60,8 +77,12 @@ final class StoredChange<Value>: OpenChange {
     let new: Value = property.value
     scheduler.holdingDeliveries {
       for (position, (audience, old)) in exchange(&cohorts, with: []).enumerated() {
-        let write = Write(audience: audience, old: old, new: new, edit: position == 0 ? edit : nil)
-        property.enqueue(write, to: position == 0 ? reactions : .empty, of: owner, on: scheduler)
+        let reactions: DependentList = position == 0 ? reactions : .empty
+        if position == 0, let edit {
+          property.postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+        } else {
+          property.postpone(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
+        }
       }
     }
   }

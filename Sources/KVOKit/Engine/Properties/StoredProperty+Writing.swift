@@ -70,7 +70,7 @@ extension StoredProperty {
   }
 
   /// Whether a store is one that nobody hears of.
-  @inlinable final var storesSilently: Bool { kind == .manual && openChange?.isInBracket != true }
+  @inlinable @inline(__always) final var storesSilently: Bool { kind == .manual && openChange?.isInBracket != true }
 
   @inlinable
   final func write(_ newValue: Value, in owner: AnyObject, on scheduler: Scheduler) {
@@ -104,12 +104,14 @@ extension StoredProperty {
 
   /// Step 4. It returns the reactions to run, unless the store is part of an open change.
   @inlinable @inline(__always)
-  final func didStore(_ edit: Edit<Value>?, old: Value?, isInChange: Bool, of owner: AnyObject, on scheduler: Scheduler)
+  final func didStore(
+    _ edit: @autoclosure () -> Edit<Value>?, old: Value?, isInChange: Bool, of owner: AnyObject, on scheduler: Scheduler
+  )
     -> DependentList
   {
     advanceVersion(on: scheduler)
     if ReadMode.isWatched { recordWrite() }
-    if dependentNeeds.contains(.stores), kind != .manual { journal(edit, old: old, of: owner, on: scheduler) }
+    if dependentNeeds.contains(.stores), kind != .manual { journal(edit(), old: old, of: owner, on: scheduler) }
     return markDependents(after: isInChange ? .storeInOpenChange : .store, on: scheduler)
   }
 

@@ -92,7 +92,7 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
 
   @inlinable @inline(never)
   final func endChangeAsSetting(of owner: AnyObject?, on scheduler: Scheduler) {
-    withChange { if $0.close(of: self) != nil { $0.publish(nil, of: self, in: owner, on: scheduler) } }
+    withChange { if $0.close(of: self) != nil { $0.publish(of: self, in: owner, on: scheduler) } }
   }
 
   @inlinable @inline(never)
@@ -100,7 +100,7 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
     guard withChange({ $0.state == .single }) else { return endChangeAsSetting(of: owner, on: scheduler) }
     guard withChange({ $0.close(of: self) }) != nil else { return }
     if dependentNeeds.contains(.edits) { offerToDependents(edit.erased, on: scheduler) }
-    withChange { $0.publish(edit, of: self, in: owner, on: scheduler) }
+    withChange { $0.publish(as: edit, of: self, in: owner, on: scheduler) }
   }
 
   override func openBracket(at site: CallSite, of owner: AnyObject, on scheduler: Scheduler, edit: () -> AnnouncedEdit?)
