@@ -10,11 +10,14 @@
 // - `CollectionWatcher` hears a `CollectionUpdate` straight after each store of a collection, in a batch too.
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
+// - `Journal` hears every store to an object graph. It gives a `JournalEntry` for each, or a `RestorableChange`.
+// - `Turn` tells whether a handler is running, and marks stores with their origin.
 //
 // To write:
 // - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`.
 // - `withAtomicValue` changes an atomic property under its lock.
 // - `AnnouncedPath` opens and closes a bracket, which may describe an `AnnouncedEdit`.
+// - `PropertyReference` gives a property a former value back, and a `PropertyID` tells such properties apart.
 //
 // To look:
 // - `PathTrace` and `recordedReadCount` tell what a read has touched.

@@ -35,14 +35,14 @@ struct PropertySnapshot {
     let wrapped: [PropertySnapshot] = ClassField.all(of: type(of: object)).compactMap { field in
       guard field.type is any SlotHolder.Type else { return nil }
       let node: Node? = Slot.node(at: Unmanaged.passUnretained(object).toOpaque() + field.offset)?.takeUnretainedValue()
-      var snapshot = PropertySnapshot(name: field.wrappedName, node: node)
+      var snapshot = PropertySnapshot(name: field.wrappedName, node: node, of: object)
       snapshot.isCached = (field.type as? any SlotHolder.Type)?.isDerived == true
       return snapshot
     }
-    return wrapped + KeyedProperty.all(of: object).map { PropertySnapshot(name: nil, node: $0) }
+    return wrapped + KeyedProperty.all(of: object).map { PropertySnapshot(name: nil, node: $0, of: object) }
   }
 
-  private init(name: String?, node: Node?) {
+  private init(name: String?, node: Node?, of object: AnyObject) {
     self.name = name
     guard let node else { return }
     let property = node as? Property
@@ -56,12 +56,12 @@ struct PropertySnapshot {
     property?.withLock { property?.forEachObserver { observers.append(Observer(subscription: $0, route: .direct)) } }
     // An atomic property keeps its node for good, and skips delivery while nothing depends on that.
     isOnObservedPath = node.kind != .atomic || !observers.isEmpty || !dependents.isEmpty
-    add(dependents, by: .derived)
+    add(dependents, by: .derived, of: object)
     var visited: Set<ObjectIdentifier> = Set(cachedReaders)
     for cache in caches {
       var unvisited: [Dependent] = [cache]
       while let beyond: [Dependent] = unvisited.popLast()?.readers {
-        add(beyond, by: .through(ObjectIdentifier(cache)))
+        add(beyond, by: .through(ObjectIdentifier(cache)), of: object)
         unvisited += beyond.filter { $0.kind == .cached && visited.insert(ObjectIdentifier($0)).inserted }
       }
     }
@@ -70,8 +70,8 @@ struct PropertySnapshot {
       .sorted { $0.subscription.id < $1.subscription.id }
   }
 
-  private mutating func add(_ dependents: [Dependent], by route: Observer.Route) {
-    for case let reaction as Reaction in dependents where reaction.isObservation {
+  private mutating func add(_ dependents: [Dependent], by route: Observer.Route, of object: AnyObject) {
+    for case let reaction as Reaction in dependents where reaction.isObserver(of: object) {
       observers.append(Observer(subscription: reaction.subscription, route: route))
     }
   }

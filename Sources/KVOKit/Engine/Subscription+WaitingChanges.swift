@@ -43,7 +43,7 @@ private final class ClosingWatcher: Reaction, @unchecked Sendable {
     edge = pin(to: property)
   }
 
-  override var isObservation: Bool { false }
+  override func isObserver(of object: AnyObject) -> Bool { false }
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     subscription.end()

@@ -59,6 +59,15 @@ package struct KeyPathShape {
   /// which property fulfils it.
   var hidesItsEnd: Bool { !isUnderstood || endsInRequirement }
 
+  /// Whether the last getter on the path has a setter. Only for a path that is understood.
+  var isSettable: Bool {
+    var isSettable: Bool = false
+    _ = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      if case .accessor(let accessor) = component { isSettable = accessor.isSettable }
+    }
+    return isSettable
+  }
+
   /// The value of the path. `root` and `Value` must be of the key path's own types.
   ///
   /// - Parameter fallback: Reads the path through the standard library.

@@ -1,12 +1,20 @@
 /// A property wrapper that stores its value in the object, straight after its ``Slot``.
 @usableFromInline
-protocol InlineWrapper<Value>: SlotHolder {
+protocol InlineWrapper<Value>: StoringWrapper {
   associatedtype Value
 
   static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property
 }
 
 extension InlineWrapper {
+  @usableFromInline static var valueType: Any.Type { Value.self }
+
+  @usableFromInline
+  static func property(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
+    (Slot.node(at: slot) ?? Slot.fill(slot, with: makeNode(at: slot, in: owner)))
+      .assuming(Property.self).takeUnretainedValue()
+  }
+
   /// The rare branch of a getter.
   ///
   /// - Parameter keyPath: In a closure, or the getter would build it on every read.

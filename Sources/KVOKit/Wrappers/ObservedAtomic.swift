@@ -6,7 +6,7 @@
 /// - Important: `count += 1` is a read and then a write, so two threads can lose an update. Use
 ///   ``KeyValueObservable/withLock(_:_:)``.
 @propertyWrapper
-public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
+public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapper {
   /// What `$property` gives. Its only use is as the end of the key path for ``KeyValueObservable/withLock(_:_:)``.
   public struct Handle {
     @usableFromInline let property: AtomicProperty<Value>
@@ -61,6 +61,15 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, SlotHolder {
         $0.store(newValue, in: owner)
       }
     }
+  }
+
+  @usableFromInline static var valueType: Any.Type { Value.self }
+
+  @usableFromInline
+  static func property(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
+    let property: AtomicProperty<Value> = .at(slot, in: owner)
+    _ = property.describe(in: owner)
+    return property
   }
 
   @usableFromInline

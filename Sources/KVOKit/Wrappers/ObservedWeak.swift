@@ -45,6 +45,8 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     }
   }
 
+  @usableFromInline static var isWeak: Bool { true }
+
   @inlinable
   static func makeNode(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property {
     WeakProperty<Wrapped>(.weak, at: slot, in: owner)

@@ -86,3 +86,10 @@ extension KeyValueChange {
   @inlinable
   var erased: KeyValueChange<Any> { map { .some($0) } }
 }
+
+extension KeyValueChange<Any> {
+  /// The opposite of `erased`.
+  func typed<Typed>() -> KeyValueChange<Typed> {
+    map { $0 as? Typed }
+  }
+}

@@ -32,7 +32,13 @@ final class Scheduler {
   /// The causes of the change that is being delivered.
   @exclusivity(unchecked) var causes: LoopDetector = LoopDetector()
 
-  @exclusivity(unchecked) private var waiting: WaitingWork = WaitingWork()
+  /// How many writes have begun, and keep the ``Turn`` from ending until they have stored.
+  @usableFromInline @exclusivity(unchecked) var unfinishedWrites: Int = 0
+  /// That of the innermost batch that has one.
+  @exclusivity(unchecked) var origin: (any Sendable)?
+  @exclusivity(unchecked) var spareTurn: Turn?
+  @exclusivity(unchecked) var waiting: WaitingWork = WaitingWork()
+
   @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []
   @exclusivity(unchecked) private var congested: [SerialDelivery] = []
   @exclusivity(unchecked) private var stoppedLoops: [ObjectIdentifier: StoppedLoop] = [:]
@@ -137,6 +143,14 @@ final class Scheduler {
     return try body()
   }
 
+  /// Lets `body`, which must be under a hold, open a change that is not merged with the rest of the batch.
+  func outsideBatch(_ body: () -> Void) {
+    assert(holds > 0)
+    let outer: Int = exchange(&openBatches, with: 0)
+    body()
+    openBatches += outer
+  }
+
   @usableFromInline
   func atEndOfBatch(_ action: @escaping () -> Void) {
     assert(openBatches > 0)
@@ -169,12 +183,17 @@ final class Scheduler {
       TaskHold.keep(exchange(&waiting, with: WaitingWork()))
       hasFollowUps = false
     }
-    while !waiting.deliveries.isEmpty {
-      for delivery in exchange(&waiting.deliveries, with: []) { delivery.drainIfIdle(on: self) }
-    }
-    guard depth == 0 else { return }
+    repeat {
+      while !waiting.deliveries.isEmpty {
+        for delivery in exchange(&waiting.deliveries, with: []) { delivery.drainIfIdle(on: self) }
+      }
+      guard depth == 0, unfinishedWrites == 0 else { return }
+    } while endTurn()
 
     hasWaitingWork = false
+    if !waiting.afterLastTurn.isEmpty {
+      for action in exchange(&waiting.afterLastTurn, with: []) { action() }
+    }
     if !stoppedLoops.isEmpty {
       for loop in exchange(&stoppedLoops, with: [:]).values { loop.report() }
     }
@@ -227,10 +246,14 @@ final class Scheduler {
 struct WaitingWork {
   var followUps: [() -> Void] = []
   var deliveries: [SerialDelivery] = []
+  var turn: Turn?
+  var afterLastTurn: [() -> Void] = []
 
-  var isEmpty: Bool { followUps.isEmpty && deliveries.isEmpty }
+  var isEmpty: Bool { followUps.isEmpty && deliveries.isEmpty && turn == nil && afterLastTurn.isEmpty }
 
   mutating func append(_ later: WaitingWork) {
+    if let turn { turn.participants += later.turn?.participants ?? [] } else { turn = later.turn }
+    afterLastTurn += later.afterLastTurn
     followUps += later.followUps
     deliveries += later.deliveries
   }

@@ -35,6 +35,8 @@ enum TaskHold {
   static func begin() {
     if !kvo_has_used_task_holds() { kvo_note_task_hold() }
     update { $0.depth += 1 }
+    // This hands the task what its thread has waiting, such as a turn that prior handlers have begun.
+    Scheduler.withCurrent { $0.flush() }
   }
 
   /// Gives what was held back to the thread that the task now runs on.
@@ -50,6 +52,13 @@ enum TaskHold {
 
   static func keep(_ work: WaitingWork) {
     update { $0.work.append(work) }
+  }
+
+  /// Lends the task's turn to its thread, whose next flush gives it back.
+  static func takeTurn() -> Turn? {
+    var turn: Turn?
+    update { turn = $0.work.turn.take() }
+    return turn
   }
 
   private static func update(_ body: (inout Hold) -> Void) {

@@ -238,9 +238,12 @@ class Dependent: Node, @unchecked Sendable {
   // MARK: - Pinned edges
 
   /// Depends on a node without reading it. The edge is not among the inputs, and lasts until it is given to `unpin`.
-  final func pin(to node: Node) -> Edge {
+  ///
+  /// - Parameter others: Pinned edges that `unpin` is then to take out with this one.
+  final func pin(to node: Node, along others: Edge? = nil) -> Edge {
     GraphLock.join(self, node)
     let edge = Edge(to: self)
+    edge.nextInput = others
     withGraphLock { edge.connect(to: node) }
     return edge
   }

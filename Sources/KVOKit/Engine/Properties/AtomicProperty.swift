@@ -82,7 +82,13 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     body()
   }
 
+  override var erasedValue: Any { value }
+
   // MARK: - Writing
+
+  override func restore(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {
+    restoreAtomicValue(in: owner, plan: plan)
+  }
 
   @inlinable
   func store(_ newValue: Value, in owner: AnyObject) {

@@ -39,7 +39,7 @@ enum Mutation<Value> {
       return .inChange(property, staged)
     }
     if property.needsPriors { property.sendPriors(from: owner, on: scheduler) }
-    scheduler.holdingDeliveries { property.beginChange(.write, of: owner, on: scheduler) }
+    scheduler.continuingTurn { scheduler.holdingDeliveries { property.beginChange(.write, of: owner, on: scheduler) } }
     if property.dependentNeeds.contains(.stores), property.change.valueInJournals == nil {
       property.change.valueInJournals = property.value
     }

@@ -96,6 +96,14 @@ extension StoredProperty {
     extendLifetime(old)
     return true
   }
+
+  /// For a write that does not come through the setter, and that the `willSet` of an edit may be making.
+  @inlinable
+  final func abandonStagedEdit() {
+    guard traits.contains(.open), let staged: StagedEdit = change.stagedEdit.take() else { return }
+    staged.restoreOldValue()
+    change.merge()
+  }
 }
 
 extension StoredProperty where Value: EditableCollection {
@@ -107,11 +115,7 @@ extension StoredProperty where Value: EditableCollection {
     _ owner: AnyObject, on scheduler: Scheduler, plan: (Value) throws(Failure) -> Edit<Value>
   ) throws(Failure) {
     defer { _fixLifetime(owner) }
-    // The `willSet` of another edit may be making this one.
-    if traits.contains(.open), let outer: StagedEdit = change.stagedEdit.take() {
-      outer.restoreOldValue()
-      change.merge()
-    }
+    abandonStagedEdit()
 
     var staged: StagedEdit?
     var isOpen: Bool = false

@@ -122,12 +122,21 @@ extension StoredProperty {
     markDependents(after: .silentStore, on: scheduler)
   }
 
+  /// - Parameter old: Nil for an edit, and at the end of a mutation in place.
   @inlinable @inline(never)
   final func journal(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
+    guard traits.contains(.open), let known: Value = change.valueInJournals.take() else {
+      return tellJournals((edit ?? KeyValueChange(old: old ?? value, new: value)).erased, of: owner, on: scheduler)
+    }
+    // A mutation in place is under way, so the value before this store was not one that journals have been told of.
+    if old != nil || edit != nil { change.valueInJournals = value }
+    tellJournals(KeyValueChange(old: known, new: value).erased, of: owner, on: scheduler)
+  }
+
+  /// The stores of a manual property count only as the change that announces them.
+  final func journalAnnounced(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
     guard dependentNeeds.contains(.stores) else { return }
-    // While a mutation in place is under way, the value in the storage is not one that journals have been told of.
-    let known: Value? = traits.contains(.open) ? change.valueInJournals.take() : nil
-    if known != nil, edit == nil { change.valueInJournals = value }
-    tellJournals((edit ?? KeyValueChange(old: known ?? old ?? value, new: value)).erased, of: owner, on: scheduler)
+    let whole: Edit<Any> = KeyValueChange(old: old ?? value, new: value).erased
+    tellJournals(edit?.erased ?? whole, whole: whole, of: owner, on: scheduler)
   }
 }

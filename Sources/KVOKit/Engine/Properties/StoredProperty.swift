@@ -38,6 +38,12 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
     set { storage.pointee = newValue }
   }
 
+  final override var erasedValue: Any { value }
+
+  final override func restore(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {
+    restoreStoredValue(in: owner, on: scheduler, plan: plan)
+  }
+
   // MARK: - Open changes
 
   @inlinable final var change: StoredChange<Value> { withChange { $0 } }
@@ -124,9 +130,9 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
       guard let announced: Edit<Any>? = openChange?.popBracket(of: self, on: scheduler, complete: complete) else {
         return
       }
-      (edit, wasOpen) = (announced?.map { $0 as? Value }, true)
-      // The stores of a manual property count only as the change that announces them.
-      if kind == .manual, !change.isInBracket { journal(edit, old: change.valueInJournals, of: owner, on: scheduler) }
+      (edit, wasOpen) = (announced?.typed(), true)
+      guard kind == .manual, !change.isInBracket else { return }
+      journalAnnounced(edit, old: change.valueInJournals, of: owner, on: scheduler)
     } then: {
       if wasOpen { endChange(edit: edit, of: owner, on: scheduler) }
     }

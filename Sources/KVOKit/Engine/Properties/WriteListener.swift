@@ -39,6 +39,8 @@ struct Store {
   let owner: AnyObject
   /// A setting with both values, or a proxy's edit.
   let change: Edit<Any>
+  /// For a manual property, the same as a setting. Silent stores may have gone before, so its edits cannot be replayed.
+  let wholeChange: Edit<Any>?
 }
 
 extension Node {
@@ -62,8 +64,8 @@ extension Property {
   }
 
   @usableFromInline
-  final func tellJournals(_ change: Edit<Any>, of owner: AnyObject, on scheduler: Scheduler) {
-    let store = Store(property: self, owner: owner, change: change)
+  final func tellJournals(_ change: Edit<Any>, whole: Edit<Any>? = nil, of owner: AnyObject, on scheduler: Scheduler) {
+    let store = Store(property: self, owner: owner, change: change, wholeChange: whole)
     forEachListener(needing: .stores, on: scheduler) { $0.inputDidStore(store, on: scheduler) }
   }
 
@@ -81,7 +83,7 @@ extension Property {
     edit: () -> Edit<Any>?, on scheduler: Scheduler, sendDirectly: (ListedObserver, KeyValueChange<Any>?) -> Void
   ) {
     guard needsPriors, scheduler.canSendPrior, claim(for: scheduler) else { return }
-    runClaimed(on: scheduler) {
+    func send() {
       let prior: KeyValueChange<Any>? = traits.contains(.open) || scheduler.openBatches > 0 ? nil : edit()?.asPrior
       var recipients: [(order: Subscription.ID, recipient: AnyObject)] = []
       forEachObserver { if $0.interest.contains(.prior) { recipients.append(($0.id, $0)) } }
@@ -94,6 +96,7 @@ extension Property {
         }
       }
     }
+    scheduler.continuingTurn { runClaimed(on: scheduler, send) }
   }
 
   @inlinable

@@ -27,7 +27,7 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
     edge = pin(to: node)
   }
 
-  override var isObservation: Bool { false }
+  override func isObserver(of object: AnyObject) -> Bool { false }
 
   override func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {
     withoutRecording { listener.willChange() }

@@ -54,8 +54,8 @@ class Reaction: WriteListener, @unchecked Sendable {
     subscription.reaction = self
   }
 
-  /// Whether inspection counts it among an object's observers.
-  var isObservation: Bool { true }
+  /// Whether inspection counts it among the observers of an object whose property it depends on.
+  func isObserver(of object: AnyObject) -> Bool { true }
 
   /// Brings the reaction up to date, if it is not. It counts as its subscription's handler.
   func react(isDropped: Bool, on scheduler: Scheduler) {}

@@ -1,0 +1,231 @@
+/// The objects that a journal covers, and the links between them.
+///
+/// An object joins at the store that adds it. Whether one has left is worked out only when that is asked, in
+/// `Coverage+Routes.swift`, since it may be about to be added elsewhere.
+///
+/// The journal's lock guards all of it, so nothing here runs the user's code, releases an object or reads an atomic
+/// property. What needs any of that is left in `chores`.
+final class Coverage {
+  /// A covered object. Members and links hold each other strongly, and `detach` takes them apart.
+  final class Member: HashedByIdentity {
+    let id: ObjectIdentifier
+    /// Nil for the root, which the journal must not keep alive.
+    let object: AnyObject?
+    /// Those that are not ignored.
+    @exclusivity(unchecked) fileprivate(set) var fields: [WrappedField] = []
+    @exclusivity(unchecked) fileprivate(set) var firstLink: Link?
+    @exclusivity(unchecked) fileprivate(set) var incoming: Bag<Link> = Bag()
+    /// The one of `incoming` by which it is known to be reached. The routes form a tree.
+    @exclusivity(unchecked) var route: Link?
+    /// What the repair of that number has found out about its route.
+    @exclusivity(unchecked) var verdict: (repair: Int, leadsToRoot: Bool) = (0, false)
+    /// False once it has left, though a ``PropertyReference`` may keep it a member.
+    @exclusivity(unchecked) fileprivate(set) var isCovered: Bool = false
+    @exclusivity(unchecked) fileprivate var keepers: Int32 = 0
+    @exclusivity(unchecked) fileprivate var pins: Edge?
+
+    fileprivate init(_ object: AnyObject, isRoot: Bool) {
+      (id, self.object) = (ObjectIdentifier(object), isRoot ? nil : object)
+    }
+
+    var isRoot: Bool { object == nil }
+    var links: some Sequence<Link> { sequence(state: firstLink) { link in exchange(&link, with: link?.next) } }
+  }
+
+  /// A property of a member, and the members that its value holds.
+  final class Link: HashedByIdentity {
+    let owner: Member
+    let field: WrappedField
+    fileprivate let next: Link?
+    @exclusivity(unchecked) fileprivate(set) var targets: Bag<Member> = Bag()
+    /// Made when a path is first asked for.
+    @exclusivity(unchecked) var positions: Positions?
+
+    fileprivate init(_ field: WrappedField, of owner: Member) {
+      (self.owner, self.field, next) = (owner, field, owner.firstLink)
+    }
+  }
+
+  /// Work that cannot be done under the lock.
+  enum Chore {
+    /// The member is the first of its class, and the key paths to ignore have to be tried on it.
+    case chooseFields(Member)
+    case readAtomicLink(Member, WrappedField)
+  }
+
+  let root: Member
+  let ignored: [AnyKeyPath]
+  private let followsLinks: Bool
+  @exclusivity(unchecked) var chores: [Chore] = []
+  /// The covered members that have no route.
+  @exclusivity(unchecked) var cutOff: [Member] = []
+  /// Whether the links have changed since `cutOff` was known to be just the unreachable members.
+  @exclusivity(unchecked) var needsRepair: Bool = false
+  @exclusivity(unchecked) var repairCount: Int = 0
+  @exclusivity(unchecked) private(set) var members: [ObjectIdentifier: Member] = [:]
+  @exclusivity(unchecked) private var fieldsByClass: [ObjectIdentifier: [WrappedField]] = [:]
+  /// Those that have joined, and whose own properties are still to be looked at.
+  @exclusivity(unchecked) private var newcomers: Queue<Member> = Queue()
+
+  init(of object: AnyObject, followsLinks: Bool, ignoring ignored: [AnyKeyPath]) {
+    (root, self.followsLinks, self.ignored) = (Member(object, isRoot: true), followsLinks, ignored)
+    root.isCovered = true
+    members[root.id] = root
+    chores = [.chooseFields(root)]
+  }
+
+  // MARK: - Joining
+
+  /// Covers a member whose fields have now been chosen, and all that it leads to.
+  func cover(_ member: Member, as object: AnyObject, fields: [WrappedField], for journal: Dependent) {
+    fieldsByClass[ObjectIdentifier(type(of: object))] = fields
+    if member.isCovered { open(member, as: object, for: journal) }
+    openNewcomers(for: journal)
+  }
+
+  /// Brings a link up to date after a store. It returns whether any member lost a reference by it.
+  func follow(_ change: Edit<Any>, of field: WrappedField, in member: Member, for journal: Dependent) -> Bool {
+    guard followsLinks, field.isLink, member.isCovered else { return false }
+    var (going, coming): (ArraySlice<AnyObject>, ArraySlice<AnyObject>) = (
+      objects(in: change.oldValue)[...], objects(in: change.newValue)[...]
+    )
+    // Most assignments to an array leave most of it as it was.
+    while !going.isEmpty, going.first === coming.first { _ = (going.removeFirst(), coming.removeFirst()) }
+    while !going.isEmpty, going.last === coming.last { _ = (going.removeLast(), coming.removeLast()) }
+
+    let link: Link = link(field, of: member)
+    if link.positions?.update(after: change) == false { link.positions = nil }
+    for object in coming { connect(link, to: object) }
+    for object in going {
+      if let target: Member = members[ObjectIdentifier(object)] { disconnect(link, from: target) }
+    }
+    openNewcomers(for: journal)
+    return !going.isEmpty
+  }
+
+  /// The same for a link whose former value may not be the one that was followed.
+  @discardableResult
+  func follow(whole value: Any?, of field: WrappedField, in member: Member, for journal: Dependent) -> Bool {
+    guard followsLinks, field.isLink, member.isCovered else { return false }
+    let link: Link = link(field, of: member)
+    let going: [Member] = link.targets.elements
+    link.positions = nil
+    for object in objects(in: value) { connect(link, to: object) }
+    for target in going { disconnect(link, from: target) }
+    openNewcomers(for: journal)
+    return !going.isEmpty
+  }
+
+  private func openNewcomers(for journal: Dependent) {
+    while let member: Member = newcomers.popFirst() {
+      if let object: AnyObject = member.object { open(member, as: object, for: journal) }
+    }
+  }
+
+  private func open(_ member: Member, as object: AnyObject, for journal: Dependent) {
+    guard let fields: [WrappedField] = chosenFields(of: object) else { return chores.append(.chooseFields(member)) }
+    let isPinned: Bool = member.pins != nil
+    member.fields = fields
+    for field in fields {
+      let property: Property = field.property(of: object)
+      if !isPinned { member.pins = journal.pin(to: property, along: member.pins) }
+      guard followsLinks, field.isLink else { continue }
+      if property.kind == .atomic {
+        chores.append(.readAtomicLink(member, field))
+      } else {
+        for target in objects(in: property.erasedValue) { connect(link(field, of: member), to: target) }
+      }
+    }
+  }
+
+  /// Nil if that takes a chore.
+  func chosenFields(of object: AnyObject) -> [WrappedField]? {
+    let type = ObjectIdentifier(type(of: object))
+    if fieldsByClass[type] == nil, !ignored.contains(where: { $0.applies(to: object) }) {
+      fieldsByClass[type] = WrappedField.all(of: object)
+    }
+    return fieldsByClass[type]
+  }
+
+  private func link(_ field: WrappedField, of member: Member) -> Link {
+    if let link: Link = member.links.first(where: { $0.field.offset == field.offset }) { return link }
+    let link = Link(field, of: member)
+    member.firstLink = link
+    return link
+  }
+
+  private func connect(_ link: Link, to object: AnyObject) {
+    let known: Member? = members[ObjectIdentifier(object)]
+    guard known !== root, known != nil || chosenFields(of: object)?.isEmpty != true else { return }
+    let member: Member = known ?? Member(object, isRoot: false)
+    if known == nil { members[member.id] = member }
+    link.targets.insert(member)
+    member.incoming.insert(link)
+    needsRepair = true
+    guard !member.isCovered else { return }
+    (member.isCovered, member.route) = (true, link)
+    newcomers.append(member)
+  }
+
+  // MARK: - Leaving
+
+  private func disconnect(_ link: Link, from member: Member) {
+    link.targets.remove(member)
+    member.incoming.remove(link)
+    guard member.route === link, !member.incoming.contains(link) else { return }
+    (member.route, needsRepair) = (nil, true)
+    cutOff.append(member)
+  }
+
+  /// Stops covering what can no longer be reached. The caller must release the result outside the lock.
+  func removeUnreachable(from journal: Dependent) -> [Member] {
+    repairRoutes()
+    let departed: [Member] = exchange(&cutOff, with: [])
+    for member in departed {
+      detach(member)
+      if member.keepers == 0 { forget(member, in: journal) }
+    }
+    return departed
+  }
+
+  /// The caller must release the result outside the lock.
+  func removeAll(from journal: Dependent) -> [Member] {
+    let all: [Member] = Array(exchange(&members, with: [:]).values)
+    cutOff = []
+    for member in all {
+      detach(member)
+      forget(member, in: journal)
+    }
+    return all
+  }
+
+  /// Makes the journal go on hearing a member's stores after it has left, until `stopKeeping`.
+  func keep(_ member: Member) {
+    member.keepers += 1
+  }
+
+  func stopKeeping(_ member: Member, in journal: Dependent) {
+    member.keepers -= 1
+    if member.keepers == 0, !member.isCovered { forget(member, in: journal) }
+  }
+
+  private func detach(_ member: Member) {
+    for link in member.links {
+      for target in exchange(&link.targets, with: Bag()).elements { target.incoming.remove(link) }
+    }
+    (member.firstLink, member.route, member.isCovered) = (nil, nil, false)
+  }
+
+  private func forget(_ member: Member, in journal: Dependent) {
+    members[member.id] = nil
+    if let pins: Edge = member.pins.take() { journal.unpin(pins) }
+  }
+}
+
+extension AnyKeyPath {
+  /// Whether the path can be read from this object.
+  func applies(to object: AnyObject) -> Bool {
+    func isInstance<Root>(of _: Root.Type) -> Bool { object is Root }
+    return _openExistential(Self.rootType, do: isInstance)
+  }
+}

@@ -1,0 +1,68 @@
+/// One store, in a form that can be taken back.
+struct RestorableChange {
+  let property: PropertyReference
+  /// A setting with both values, or a proxy's edit.
+  let change: Edit<Any>
+  /// False if the object has left the graph.
+  let isCovered: Bool
+}
+
+/// A property that a journal has heard of, to which changes can be applied. It keeps its object, unless that is the root.
+final class PropertyReference {
+  /// Stands for an object in a change that must not keep it.
+  private struct WeakValue {
+    let handle: WeakHandle
+  }
+
+  /// Whether its changes may be edits. An edit fits only the value that it was made for, so the journal then goes on
+  /// reporting the property's stores for as long as this reference lives, even if the object leaves.
+  let takesEdits: Bool
+  private let field: WrappedField
+  private let member: Coverage.Member
+  private let journal: Journal
+
+  /// The caller must hold the journal's lock.
+  init(to field: WrappedField, of member: Coverage.Member, in journal: Journal, takesEdits: Bool) {
+    (self.field, self.member, self.journal, self.takesEdits) = (field, member, journal, takesEdits && field.isEditable)
+    if self.takesEdits { journal.coverage.keep(member) }
+  }
+
+  deinit {
+    if takesEdits { journal.lock.withLock { journal.coverage.stopKeeping(member, in: journal) } }
+  }
+
+  var id: PropertyID { PropertyID(owner: member.id, offset: field.offset) }
+
+  /// The change in a form that keeps neither a weak property's target nor the root.
+  func weakening(_ change: Edit<Any>) -> Edit<Any> {
+    guard field.isWeak || field.isLink, !field.isEditable else { return change }
+    return change.map { value in
+      guard let object: AnyObject = unwrappedObject(value),
+        field.isWeak || ObjectIdentifier(object) == journal.coverage.root.id
+      else { return .some(value) }
+      return WeakValue(handle: WeakHandle(object))
+    }
+  }
+
+  /// Makes the changes that `plan` returns, without running `willSet` or `didSet`. The caller must be in a batch.
+  ///
+  /// - Parameter plan: Is called again if the user's code has run since, which may have written the property.
+  func restore(plan: () -> [Edit<Any>]) {
+    guard let object: AnyObject = journal.object(of: member) else { return }
+    field.property(of: object).restore(in: object, on: .current) {
+      plan().map { $0.map { value in .some((value as? WeakValue).map { $0.handle.object as Any } ?? value) } }
+    }
+  }
+
+  /// One setting in place of the latest changes of a collection, if they outnumber its elements.
+  func condensing(_ changes: [Edit<Any>]) -> Edit<Any>? {
+    guard let object: AnyObject = journal.object(of: member) else { return nil }
+    let property: Property = field.property(of: object)
+    var value: Any?
+    property.excludingWrites { value = property.erasedValue }
+    guard let collection = value as? any EditableCollection & Collection, changes.count > collection.count else {
+      return nil
+    }
+    return Edit(old: collection.applying(changes.reversed().map(\.inverse)), new: value)
+  }
+}

@@ -1,0 +1,74 @@
+/// A property wrapper that stores a value, and so is covered by journals.
+@usableFromInline
+protocol StoringWrapper: SlotHolder {
+  static var valueType: Any.Type { get }
+  static var isWeak: Bool { get }
+
+  /// The node of the wrapper at `slot`, which is made if there is none.
+  static func property(at slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Property
+}
+
+extension StoringWrapper {
+  @usableFromInline static var isWeak: Bool { false }
+}
+
+/// One wrapped, stored property of a class. It is found from the class's layout, so nobody has to list it.
+final class WrappedField: @unchecked Sendable {
+  private static let byClass: Locked<[ObjectIdentifier: [WrappedField]]> = Locked([:])
+
+  let name: String
+  let offset: Int
+  /// Whether it may hold objects strongly.
+  let isLink: Bool
+  let isWeak: Bool
+  let isEditable: Bool
+  private let wrapper: any StoringWrapper.Type
+  private let descriptor: PropertyDescriptor
+
+  /// Those of the object's class, inherited and private ones too.
+  static func all(of object: AnyObject) -> [WrappedField] {
+    let type: AnyClass = type(of: object)
+    if let known: [WrappedField] = byClass.withLock({ $0[ObjectIdentifier(type)] }) { return known }
+    let fields: [WrappedField] = ClassField.all(of: type).compactMap { WrappedField($0, of: object) }
+    byClass.withLock { $0[ObjectIdentifier(type)] = fields }
+    return fields
+  }
+
+  private init?(_ field: ClassField, of object: AnyObject) {
+    guard let wrapper = field.type as? any StoringWrapper.Type else { return nil }
+    (self.wrapper, name, offset, isWeak) = (wrapper, field.wrappedName, field.offset, wrapper.isWeak)
+    isLink = !wrapper.isWeak && mayHoldObjects(wrapper.valueType)
+    descriptor = .shared(
+      for: Unmanaged.passUnretained(object).toOpaque() + field.offset, in: object, valueType: wrapper.valueType)
+    isEditable = descriptor.traits.contains(.editable)
+  }
+
+  func property(of object: AnyObject) -> Property {
+    wrapper.property(at: Unmanaged.passUnretained(object).toOpaque() + offset, in: object)
+  }
+
+  /// Whether `keyPath` is this property of `object`. Only a getter can tell a property's key path, so this may read it.
+  func isNamed(by keyPath: AnyKeyPath, in object: AnyObject) -> Bool {
+    guard type(of: keyPath).valueType == wrapper.valueType else { return false }
+    let path = KeyPathShape(keyPath)
+    guard path.isSingleStep else { return false }
+    func readsOnlyThis() -> Bool {
+      Scheduler.current.record(keepingLast: true) {
+        _ = (object as Any)[keyPath: keyPath]
+      } then: { _, recording in
+        recording.readCount == 1 && recording.last?.node === property(of: object)
+      }
+    }
+    if path.hidesItsEnd { return readsOnlyThis() }
+    if descriptor.accessors.unretained == nil { _ = readsOnlyThis() }
+    guard let own: PropertyDescriptor.Accessors = descriptor.accessors.load() else { return false }
+    // An override has a key path of its own, which does not say what it overrides.
+    return path.ends(in: own.shape) || own.isOverridden && path.isSettable && readsOnlyThis()
+  }
+}
+
+/// One property of one object.
+struct PropertyID: Hashable {
+  let owner: ObjectIdentifier
+  let offset: Int
+}
