@@ -25,6 +25,7 @@ let package: Package = Package(
     .executableTarget(name: "ticket-office", dependencies: ["KVOKit"], path: "Examples/TicketOffice"),
     .executableTarget(
       name: "ConfigWatch", dependencies: ["KVOKitClassic"], path: "Examples/ConfigWatch", exclude: ["sample.json"]),
+    .executableTarget(name: "outline-example", dependencies: ["KVOKit"], path: "Examples/Outline"),
     .executableTarget(name: "controller-example", dependencies: ["KVOKit"], path: "Examples/Controller"),
     .executableTarget(name: "bindings-example", dependencies: ["KVOKit"], path: "Examples/Bindings"),
     .executableTarget(name: "subject-example", dependencies: ["KVOKit"], path: "Examples/Subject"),

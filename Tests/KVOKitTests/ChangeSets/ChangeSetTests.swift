@@ -311,24 +311,19 @@ final class SetTranscript {
       @Observed var next: Cell?
     }
     await onSmallStack {
-      let root = Cell()
-      weak var last = root
-      for _ in 0..<50_000 {
-        let cell = Cell()
-        last?.next = cell
-        last = cell
-      }
-      let log = Log<Int?>()
-      let observation = root.observeDeeply { log.add($0.path(to: $0[0].object)?.count) }
-      last?.next = nil
-      do {
-        let history = UndoHistory(of: root)
-        root.next = nil
-        history.undo()
-      }
+      let cells = (0...50_000).map { _ in Cell() }
+      for (cell, next) in zip(cells, cells.dropFirst()) { cell.next = next }
+      let (root, log) = (cells[0], Log<Int?>())
+      let observation = root.observeDeeply { log.add($0.path(to: cells[50_000])?.count) }
+      let history = UndoHistory(of: root)
       root.next = nil
-      #expect(log.take() == [50_000, 0, 0, 0] && last == nil)
-      extendLifetime(observation)
+      history.undo()
+      cells[1].next = cells[3]
+      #expect(log.take() == [nil, 50_000, 49_999])
+      observation.invalidate()
+      // Swift itself would release the list recursively.
+      withBatchedChanges { for cell in cells { cell.next = nil } }
+      history.removeAllActions()
     }
   }
 }

@@ -18,7 +18,7 @@ final class PendingSet: Turn.Participant {
   @exclusivity(unchecked) var causes: LoopDetector?
   /// Whether one of its stores took away a reference to a member.
   @exclusivity(unchecked) var hasCutLinks: Bool = false
-  /// Released after the entries and from the top down, so that a long list that has left needs no deep stack.
+  /// The members that left with it, which must not be released under the lock.
   @exclusivity(unchecked) var departed: [Coverage.Member] = []
 
   /// Nil once it has closed.

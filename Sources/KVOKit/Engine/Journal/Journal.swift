@@ -165,7 +165,6 @@ final class Journal: Reaction, @unchecked Sendable {
       case .history(_, let endSet): endSet(scheduler.causes.isRunaway)
       default: break
       }
-      set.entries = []
       next = left > 0 ? lock.withLock { queue.popReady() } : nil
       left -= 1
     }
