@@ -19,6 +19,7 @@ runBenchmarks(
     let peers = Peers()
     return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + graphWorkloads(peers)
       + collectionWorkloads(peers)
-      + lifetimeWorkloads(peers) + hubWorkloads(peers) + stringKeyWorkloads(peers) + growthWorkloads()
+      + lifetimeWorkloads(peers) + hubWorkloads(peers) + stringKeyWorkloads(peers) + changeSetWorkloads()
+      + growthWorkloads()
   },
-  figures: { memoryFigures() + graphFigures() })
+  figures: { memoryFigures() + graphFigures() + changeSetFigures() })
