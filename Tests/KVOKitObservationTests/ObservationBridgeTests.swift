@@ -11,6 +11,8 @@ private final class Model: ObservationTrackable, @unchecked Sendable {
   @ObservedAtomic var tags: Set<Int> = []
   @Computed({ (model: Model) in model.plain / 2 + model.atomic / 2 }) var half: Int
   @Computed({ (model: Model) in model.half + (model.peer?.half ?? 0) }) var layered: Int
+  @Arranged(\Model.items, where: { $1 >= $0.plain }) var large: [Int]
+  @Aggregated(\Model.large, sumOf: { $0 }) var total: Int
   var hidden: Int = 0
 
   var external: Int {
@@ -110,6 +112,14 @@ struct ObservationBridgeTests {
       model.plain = 0
     }
     #expect(tally.calls.load(ordering: .relaxed) == 1)
+  }
+
+  @Test func liveCollectionsAreTrackedByTheirResults() {
+    model.items = [3, 5]
+    #expect(callbacks(reading: { model.large }, whenWriting: { model.plain = 2 }) == 0)
+    #expect(callbacks(reading: { model.large }, whenWriting: { model.plain = 4 }) == 1)
+    #expect(callbacks(reading: { model.total }, whenWriting: { model.items.append(1) }) == 0)
+    #expect(callbacks(reading: { model.total }, whenWriting: { model.items.append(9) }) == 1)
   }
 
   @Test func onlyWhatWasReadIsTracked() {

@@ -32,6 +32,8 @@ final class Screen: ObservationTrackable, @MainActor KeyValueCoding {
   @Observed var title: String = ""
   @Observed var rows: [Int] = []
   @Observed var inner: LabelledBox<Int>?
+  @Arranged(\Screen.rows, where: { screen, row in row > screen.title.count }, sortedBy: { $1 }) var shown: [Int]
+  @Aggregated(\Screen.shown, sumOf: { $0 }) var total: Int
   var heard: [String] = []
   lazy var kvo: KVOController<Screen> = KVOController(observer: self)
 
@@ -59,6 +61,7 @@ func run() async throws -> [String] {
   screen.inner = box
   box.content += 1
   screen.mutableArrayValue(for: \.rows).append(1)
+  screen.heard.append("total \(screen.total)")
   try screen.setValue("Inbox", forKey: "title")
 
   let counts: ObservationSequence<Int> = office.values(of: \.tickets)
@@ -91,7 +94,7 @@ let order: [String] = await mutateAcrossSuspension()
 guard order == ["free", "mutated", "held"] else { fatalError("Around a suspension, the client heard \(order)") }
 
 let heard: [String] = try await run()
-guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "reload", "tickets 2", "tickets 1"] else {
+guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "total 1", "reload", "tickets 2", "tickets 1"] else {
   fatalError("The client heard \(heard)")
 }
 print("The client heard what it should.")

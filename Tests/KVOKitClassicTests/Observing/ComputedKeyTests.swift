@@ -10,12 +10,15 @@ private final class Cart: KVObject {
   }) var total: Int
   @Computed({ (cart: Cart) in cart.prices.filter { $0 > 9 } }) var dear: [Int]
   @Computed({ (cart: Cart) in cart.next?.last ?? cart.next }) var last: Cart?
+  @Arranged(\Cart.prices, sortedBy: { $1 }) var sorted: [Int]
+  @Aggregated(\Cart.prices, maxOf: { $0 }) var dearest: Int?
   var (evaluations, fee) = (0, 0)
 
   override class var keys: [KVCKey] {
     [
       KVCKey("prices", \Cart.prices), KVCKey("next", \Cart.next), KVCKey("total", readOnly: \Cart.total),
       KVCKey("dear", readOnly: \Cart.dear), KVCKey("last", readOnly: \Cart.last),
+      KVCKey("sorted", readOnly: \Cart.sorted), KVCKey("dearest", readOnly: \Cart.dearest),
     ]
   }
 }
@@ -61,6 +64,17 @@ struct ComputedKeyTests {
     second.next = third
     second.prices = [1]
     #expect(sum.lines == ["0>30"] && lastTotal.lines == ["nil>0", "0>7"])
+  }
+
+  @Test func liveCollectionsAreObservedByNameWithTheirEdits() throws {
+    let outer = Cart()
+    (outer.next, cart.prices) = (cart, [5, 1])
+    let (sorted, dearest) = (try Log(outer, "next.sorted"), try Log(cart, "dearest"))
+    try cart.mutableArrayValue(forKey: "prices").append(3)
+    cart.prices = [8]
+    outer.next = nil
+    #expect(sorted.lines == [">[3]", "[1, 3, 5]>[8]", "[8]>nil"] && dearest.lines == ["5>8"])
+    #expect(sorted.changes.map(\.indexes) == [RangeSet(1..<2), nil, nil])
   }
 
   @Test func announcingItByNameRunsItAgain() throws {

@@ -209,6 +209,20 @@ struct ArrangedTests {
     #expect(transcript.take() == ["0→4"])
   }
 
+  @Test func announcingAnArrangementRunsAllItsClosuresAgain() {
+    final class Rack: KeyValueObservable {
+      @Observed var numbers: [Int] = [1, 2, 3]
+      var (floor, isAscending) = (0, true)
+      @Arranged(\Rack.numbers, where: { $1 > $0.floor }, sortedBy: { $1 }, ascending: \.isAscending) var shown: [Int]
+    }
+    let rack = Rack()
+    var copy: [Int]? = rack.shown
+    let observation = rack.observeDifferences(of: \.shown) { copy = copy?.applying($0) }
+    rack.withChange(of: \.shown) { (rack.floor, rack.isAscending) = (1, false) }
+    #expect(rack.shown == [3, 2] && copy == [3, 2])
+    observation.invalidate()
+  }
+
   @Test func aSourceThatIsAPlainVariableIsReported() {
     final class Tray: KeyValueObservable {
       var numbers: [Int] = [2, 1]

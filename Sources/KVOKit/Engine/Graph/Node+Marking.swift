@@ -161,10 +161,13 @@ extension Dependent {
   /// The cached value has to run even for a `check`, since only its run goes through its parts.
   fileprivate func markPart(_ mark: State, after event: Event, in context: GraphContext) {
     guard mark != .clean else { return }
-    let part: Part = unsafeDowncast(self, to: Part.self)
-    part.mark(mark)
-    part.list.add(part)
-    part.list.forEachDependentEdge { $0.dependent.borrow { $0.markCache(.dirty, after: event, in: context) } }
+    self.mark(mark)
+    Unmanaged.passUnretained(self).assuming(Part.self).borrow { part in
+      Unmanaged.passUnretained(part.list).borrow { list in
+        list.add(part)
+        list.forEachDependentEdge { $0.dependent.borrow { $0.markCache(.dirty, after: event, in: context) } }
+      }
+    }
   }
 
   /// Makes a cached value run again when it is next read, without anything being delivered.

@@ -7,8 +7,8 @@ import Synchronization
 @usableFromInline
 class Part: Dependent, @unchecked Sendable {
   let list: PartList
-  /// Whether the part is among the list's stale ones. The graph lock guards this.
-  @exclusivity(unchecked) fileprivate final var isListed: Bool = false
+  /// The round of the list that the part last entered. The graph lock guards this.
+  @exclusivity(unchecked) fileprivate final var round: UInt64 = 0
   @usableFromInline @exclusivity(unchecked) private(set) final var isRetired: Bool = false
 
   /// Makes a part that has yet to run.
@@ -33,6 +33,8 @@ class Part: Dependent, @unchecked Sendable {
       return list.noteTraits(traits, inPlaceOf: former)
     }
     scheduler.withGraph { context in
+      let mark: Int = context.garbageMark
+      defer { context.releaseGarbage(since: mark) }
       context.record(following: firstInput, mode: [.calledByEngine, .formula], keepingLast: inspect != nil) { _ in
         body()
       } then: { _, recording in
@@ -61,7 +63,7 @@ class Part: Dependent, @unchecked Sendable {
   @usableFromInline
   final func retire() {
     removeInputs()
-    withGraphLock { (isRetired, isListed) = (true, true) }
+    withGraphLock { isRetired = true }
     list.noteTraits([], inPlaceOf: traits)
   }
 }
@@ -69,8 +71,11 @@ class Part: Dependent, @unchecked Sendable {
 /// The one input of a cached value that is made of parts. It changes whenever a part goes out of date.
 @usableFromInline
 final class PartList: Node, @unchecked Sendable {
-  /// The graph lock guards them.
+  /// The graph lock guards these two. Each taking of the stale parts begins a new round.
   @exclusivity(unchecked) private(set) var staleParts: [Part] = []
+  @exclusivity(unchecked) private var round: UInt64 = 1
+  /// Is set when the cached value has been announced by hand, which says that any part may be out of date.
+  @exclusivity(unchecked) fileprivate var wasAnnounced: Bool = false
   /// Only whoever is running the cached value uses these.
   @exclusivity(unchecked) private var versionOfRun: Version = .initial
   @exclusivity(unchecked) private var openParts: Int = 0
@@ -88,9 +93,14 @@ final class PartList: Node, @unchecked Sendable {
     withGraphLock {
       versionOfRun = version
       hasShortLivedParts = false
-      for part in staleParts where !part.isRetired { part.isListed = false }
+      round += 1
       return exchange(&staleParts, with: [])
     }
+  }
+
+  @usableFromInline
+  func takeAnnouncement() -> Bool {
+    exchange(&wasAnnounced, with: false)
   }
 
   /// Ends that run, by making the list its input.
@@ -117,9 +127,13 @@ final class PartList: Node, @unchecked Sendable {
   // MARK: - Under the graph lock
 
   func add(_ part: Part) {
-    guard !exchange(&part.isListed, with: true) else { return }
+    if enter(part) { rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed) }
+  }
+
+  private func enter(_ part: Part) -> Bool {
+    guard !part.isRetired, exchange(&part.round, with: round) != round else { return false }
     staleParts.append(part)
-    rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed)
+    return true
   }
 
   /// For a part that was out of date as soon as it had run. The cached value then ends its own run out of date.
@@ -131,7 +145,13 @@ final class PartList: Node, @unchecked Sendable {
   /// For a part that is good for this read only, as the cached value will then be.
   fileprivate func addUntilNextRead(_ part: Part) {
     hasShortLivedParts = true
-    if !exchange(&part.isListed, with: true) { staleParts.append(part) }
+    _ = enter(part)
+  }
+}
+
+extension Dependent {
+  final func noteAnnouncementInParts() {
+    withGraphLock { forEachInput { ($1 as? PartList)?.wasAnnounced = true } }
   }
 }
 

@@ -22,10 +22,9 @@ final class Aggregation<Owner: AnyObject, Source: Collection, Term> {
   /// Returns all the terms combined, or nil if there are none.
   @inlinable
   func run(in owner: Owner, _ recording: Recording) -> Term? {
-    let touched: [Item] = list.refresh(in: owner, on: .current)
-    list.parts.finishRun(recording, of: owner)
     var changed: [Int] = []
-    for member in touched { updateLeaf(of: member, noting: &changed) }
+    list.refresh(in: owner, on: .current) { updateLeaf(of: $0, noting: &changed) }
+    list.parts.finishRun(recording, of: owner)
 
     if leaves.count > tree.count / 2 || leaves.count < tree.count / 8 {
       var width: Int = 1

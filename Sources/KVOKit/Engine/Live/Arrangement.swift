@@ -14,34 +14,13 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
 
   /// Changes the array in place, so that nothing is copied unless someone still holds the former value.
   @inlinable
-  func store<Key>(_ change: SortedMembers<Element, Key>.Change, on scheduler: Scheduler) -> Comparison {
+  func store(_ change: Rearrangement<Element>, on scheduler: Scheduler) -> Comparison {
     guard value == nil || !change.removed.isEmpty || !change.inserted.isEmpty else { return .same }
     var array: [Element] = value.take() ?? []
-    let arrivals: [Element] = change.arrivals.map { $0.element }
-    if hasFeeds { tellFeeds(Self.edit(of: array, by: change, bringing: arrivals).erased, on: scheduler) }
-    array.rearrange(removingAt: change.removed, inserting: arrivals, at: change.inserted)
+    if hasFeeds { tellFeeds(change.edit(of: array).erased, on: scheduler) }
+    array.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
     value = array
     return .different
-  }
-
-  @inlinable
-  static func edit<Key>(
-    of array: [Element], by change: SortedMembers<Element, Key>.Change, bringing arrivals: [Element]
-  )
-    -> Edit<[Element]>
-  {
-    let (removed, inserted) = ([Range<Int>](covering: change.removed), [Range<Int>](covering: change.inserted))
-    if removed.isEmpty { return Edit(.insertion, old: nil, new: arrivals, ranges: inserted) }
-    // That is what an assignment of values comes to, and only an observer knows which of them count as the same.
-    if change.removed.count == array.count, !inserted.isEmpty, change.moves.isEmpty {
-      return Edit(old: array, new: arrivals)
-    }
-    let leavers: [Element] = change.removed.map { array[$0] }
-    if inserted.isEmpty { return Edit(.removal, old: leavers, new: nil, ranges: removed) }
-    let isInPlace: Bool = removed == inserted && change.moves.isEmpty
-    return Edit(
-      .replacement, old: leavers, new: arrivals, ranges: removed,
-      splice: isInPlace ? nil : Splice(insertingAt: inserted, moves: change.moves))
   }
 }
 
@@ -65,11 +44,11 @@ final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
   @inlinable
   func run(for node: ArrangedValue<Source.Element>, in owner: Owner, _ recording: Recording) -> CachedNode.Comparison {
     let scheduler: Scheduler = .current
-    let touched: [Member<Source.Element, Key>] = list.refresh(in: owner, besides: directionPart, on: scheduler)
+    list.refresh(in: owner, besides: directionPart, on: scheduler) { sorted.note($0) }
     var isAscending: Bool = sorted.isAscending
     if !directionPart.state.isClean { directionPart.refresh(on: scheduler) { isAscending = readDirection(owner) } }
     list.parts.finishRun(recording, of: owner)
-    return node.store(sorted.place(touched, ascending: isAscending), on: scheduler)
+    return node.store(sorted.settle(ascending: isAscending), on: scheduler)
   }
 }
 

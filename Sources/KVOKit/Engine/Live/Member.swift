@@ -8,10 +8,7 @@ final class Member<Element, Output>: Part, @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked) var output: Output?
   /// Ascends with the order of the source. Ranks have gaps, so that an insertion seldom changes the others.
   @usableFromInline @exclusivity(unchecked) var rank: Int = 0
-  /// The output and the rank that the member has its place in a sorted array by, if it has one.
-  @usableFromInline @exclusivity(unchecked) var placedOutput: Output?
-  @usableFromInline @exclusivity(unchecked) var placedRank: Int = 0
-  /// Where the arrangement or the aggregate keeps the member, as far as it needs to know.
+  /// Where the arrangement or the aggregate keeps the member's output.
   @usableFromInline @exclusivity(unchecked) var position: Int?
   /// Whether the present run has listed it as one that may have changed.
   @usableFromInline @exclusivity(unchecked) var isTouched: Bool = false

@@ -17,8 +17,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline @exclusivity(unchecked) var ordered: [Item] = []
   @usableFromInline @exclusivity(unchecked) var keyed: [AnyHashable: Item] = [:]
   @usableFromInline @exclusivity(unchecked) var lastKeyedRank: Int = 0
-  /// These two are empty between runs.
-  @usableFromInline @exclusivity(unchecked) var touched: [Item] = []
+  /// The members that following the source has affected. This and the next are empty between runs.
+  @usableFromInline @exclusivity(unchecked) var touched: [Unmanaged<Item>] = []
   @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output> = Departures()
 
   @inlinable
@@ -36,24 +36,44 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
 
   /// Brings every member up to date. The caller must then call `parts.finishRun`.
   ///
-  /// - Parameter otherPart: One that is in `parts` but is no member, and that the caller refreshes itself.
-  /// - Returns: The members whose output or rank may have changed, including those that have left.
-  @inlinable
-  func refresh(in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler) -> [Item] {
-    let stale: [Part] = parts.takeStaleParts()
-    if !sourcePart.state.isClean { followSource(in: owner, on: scheduler) }
-    for part in stale where part !== sourcePart && part !== otherPart { touch(unsafeDowncast(part, to: Item.self)) }
-    for member in touched {
-      member.isTouched = false
-      guard !member.isRetired, !member.state.isClean else { continue }
-      member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
+  /// - Parameters:
+  ///   - otherPart: One that is in `parts` but is no member, and that the caller refreshes itself.
+  ///   - didRefresh: Gets each member whose output or rank may have changed, including those that have left.
+  @inlinable @inline(__always)
+  func refresh(in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, didRefresh: (Item) -> Void) {
+    func refresh(_ member: Item) {
+      if !member.isRetired, !member.state.isClean {
+        member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
+      }
+      didRefresh(member)
     }
-    return exchange(&touched, with: [])
+    var stale: [Part] = parts.takeStaleParts()
+    if parts.takeAnnouncement() { stale = invalidateAll(and: otherPart) }
+    if !sourcePart.state.isClean { followSource(in: owner, on: scheduler) }
+    // Each member is visited once, since it is seldom in the processor's cache.
+    while let part: Part = stale.popLast() {
+      guard part !== sourcePart, part !== otherPart else { continue }
+      let member: Item = unsafeDowncast(part, to: Item.self)
+      if !member.isTouched { refresh(member) }
+    }
+    for member in exchange(&touched, with: []) {
+      member.borrow { member in
+        member.isTouched = false
+        refresh(member)
+      }
+    }
+  }
+
+  @usableFromInline
+  func invalidateAll(and otherPart: Part?) -> [Part] {
+    let all: [Part] = [sourcePart, otherPart].compactMap { $0 } + ordered + keyed.values.map { $0 }
+    for part in all { part.withGraphLock { part.state = .dirty } }
+    return all
   }
 
   @inlinable @inline(__always)
   func touch(_ member: Item) {
-    if !exchange(&member.isTouched, with: true) { touched.append(member) }
+    if !exchange(&member.isTouched, with: true) { touched.append(.passUnretained(member)) }
   }
 
   // MARK: - Following the source
@@ -129,7 +149,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     }
 
     for member in ordered[start..<oldEnd].reversed() { departures.add(member) }
-    ordered.replaceSubrange(start..<oldEnd, with: elements[start..<newEnd].map { admit($0) })
+    let arrivals: [Item] = elements[start..<newEnd].map { admit($0) }
+    ordered.rearrange(removingAt: Array(start..<oldEnd), inserting: arrivals, at: Array(start..<newEnd))
     rank([start..<newEnd])
   }
 
@@ -177,10 +198,10 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
       guard gap >= minimumGap else { return false }
     }
     var rank: Int = before ?? (after ?? 0) - gap * (range.count + 1)
-    for member in ordered[range] {
+    for index in range {
       rank += gap
-      member.rank = rank
-      touch(member)
+      ordered[index].rank = rank
+      touch(ordered[index])
     }
     return true
   }

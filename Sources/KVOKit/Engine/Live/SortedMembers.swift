@@ -1,47 +1,73 @@
 /// The members of an arrangement that pass its filter, sorted by their keys and then by their order in the source.
 ///
-/// It is a plain array, since moving a hundred thousand pointers takes only microseconds. Members are found by binary
-/// search on the keys that they were placed by, which stay as they are until the members are placed again.
+/// The order is a plain array of small numbers, since shifting a hundred thousand of those takes only microseconds. They
+/// refer to a table of keys, so that searching and sorting visit no members, which lie far apart in memory.
 @usableFromInline
 struct SortedMembers<Element, Key: Comparable> {
   @usableFromInline typealias Item = Member<Element, Key>
 
-  /// How the array has changed. The indexes ascend, and a member that has moved is among both.
+  /// What a member has its place by. A member whose key or rank changes gets a new one, and is still found by the old.
   @usableFromInline
-  struct Change {
-    @usableFromInline var removed: [Int] = []
-    @usableFromInline var inserted: [Int] = []
-    @usableFromInline var arrivals: [Item] = []
-    @usableFromInline var moves: [Splice.Move] = []
+  struct Placement {
+    /// Nil while the entry is not in use.
+    @usableFromInline var key: Key?
+    @usableFromInline let rank: Int
+    @usableFromInline let member: Unmanaged<Item>
+    /// Its index among the placements that are leaving the order, or -1.
+    @usableFromInline var departure: Int32 = -1
 
     @inlinable
-    init() {}
+    init(key: Key, rank: Int, member: Unmanaged<Item>) {
+      (self.key, self.rank, self.member) = (key, rank, member)
+    }
   }
 
-  @usableFromInline var members: [Item] = []
+  /// A placement that is to enter the order, and the one that its member had before, or -1.
+  @usableFromInline typealias Arrival = (key: Key, rank: Int, placement: Int32, former: Int32)
+
+  @usableFromInline var placements: [Placement] = []
+  @usableFromInline var unusedPlacements: [Int32] = []
+  @usableFromInline var order: [Int32] = []
   @usableFromInline var isAscending: Bool = true
+  /// What `note` has collected for `settle`.
+  @usableFromInline var leaving: [Int32] = []
+  @usableFromInline var arriving: [Arrival] = []
 
   @inlinable
   init() {}
 
-  /// Gives each of these members the place that its output and rank now call for, with as few moves as it can.
-  @inlinable
-  mutating func place(_ touched: [Item], ascending: Bool) -> Change {
-    var changed: [Item] = touched.filter {
-      $0.output != $0.placedOutput || ($0.output != nil && $0.rank != $0.placedRank)
+  /// Takes in a member's present output and rank.
+  @inlinable @inline(__always)
+  mutating func note(_ member: Item) {
+    let former: Int32 = Int32(member.position ?? -1)
+    if former >= 0 {
+      if placements[Int(former)].key == member.output, placements[Int(former)].rank == member.rank { return }
+      leaving.append(former)
     }
-    let isReversed: Bool = exchange(&isAscending, with: ascending) != ascending
-    if isReversed { changed = members.reversed() + changed.filter { $0.placedOutput == nil } }
-    guard !changed.isEmpty else { return Change() }
+    member.position = nil
+    guard let key: Key = member.output else { return }
+    let placement = Placement(key: key, rank: member.rank, member: .passUnretained(member))
+    let index: Int = unusedPlacements.popLast().map(Int.init) ?? placements.count
+    if index == placements.count { placements.append(placement) } else { placements[index] = placement }
+    member.position = index
+    arriving.append((key, member.rank, Int32(index), former))
+  }
 
-    let origins: [Int] = locate(changed)
-    let incoming: [Item] = sortedByOutput(changed)
-    let gaps: [Int] = gaps(for: incoming, leavingOut: origins)
-    let change: Change = change(takingFrom: origins, placing: incoming, in: gaps)
-    for member in changed {
-      (member.placedOutput, member.placedRank, member.position) = (member.output, member.rank, nil)
-    }
-    members.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
+  /// Gives the noted members their places, with as few moves as it can.
+  @inlinable
+  mutating func settle(ascending: Bool) -> Rearrangement<Element> {
+    guard !leaving.isEmpty || !arriving.isEmpty || ascending != isAscending else { return Rearrangement() }
+    let origins: [Int] = ascending == isAscending ? locateLeavers() : turnRound()
+    var arrivals: [Arrival] = exchange(&arriving, with: [])
+    if arrivals.count > 1 { arrivals.sort { precedes($0.key, $0.rank, $1.key, $1.rank) } }
+    let destinations: [Int] = destinations(of: arrivals, leavingOut: origins)
+    let change: Rearrangement<Element> = rearrangement(bringing: arrivals, from: origins, to: destinations)
+
+    for index in origins { placements[Int(order[index])].departure = -1 }
+    for index in leaving { placements[Int(index)].key = nil }
+    unusedPlacements += exchange(&leaving, with: [])
+    order.rearrange(removingAt: origins, inserting: arrivals.map(\.placement), at: destinations)
+    if order.isEmpty { (placements, unusedPlacements) = ([], []) }
     return change
   }
 
@@ -58,7 +84,8 @@ struct SortedMembers<Element, Key: Comparable> {
 
   @inlinable @inline(__always)
   func isPlaced(at index: Int, before key: Key, _ rank: Int) -> Bool {
-    precedes(members[index].placedOutput.unsafelyUnwrapped, members[index].placedRank, key, rank)
+    let placement: Placement = placements[Int(order[index])]
+    return precedes(placement.key.unsafelyUnwrapped, placement.rank, key, rank)
   }
 
   /// The first index in `range` whose member is not placed before this key and rank.
@@ -72,77 +99,112 @@ struct SortedMembers<Element, Key: Comparable> {
     return low
   }
 
-  /// Those of the members that pass the filter.
-  @inlinable
-  func sortedByOutput(_ changed: [Item]) -> [Item] {
-    if changed.count == 1 { return changed[0].output == nil ? [] : changed }
-    // Sorting copies of the keys spares each comparison two visits to members that lie far apart in memory.
-    var entries: [(key: Key, rank: Int, index: Int)] = []
-    entries.reserveCapacity(changed.count)
-    for (index, member) in changed.enumerated() {
-      if let key: Key = member.output { entries.append((key, member.rank, index)) }
-    }
-    entries.sort { precedes($0.key, $0.rank, $1.key, $1.rank) }
-    return entries.map { changed[$0.index] }
-  }
+  // MARK: - Where members are
 
-  // MARK: - Where members are, and where they go
-
-  /// The ascending indexes of those members that have a place. Each one's `position` is set to its index among these.
+  /// The ascending indexes of the placements that are leaving the order.
   @inlinable
-  func locate(_ changed: [Item]) -> [Int] {
+  mutating func locateLeavers() -> [Int] {
     var origins: [Int] = []
-    var needsScan: Bool = changed.count * 16 > members.count
-    for member in changed {
-      guard let key: Key = member.placedOutput else { continue }
-      member.position = 0
-      guard !needsScan else { continue }
-      let index: Int = search(members.indices, for: key, member.placedRank)
+    var needsScan: Bool = leaving.count * 16 > order.count
+    for leaver in leaving {
+      placements[Int(leaver)].departure = 0
+      guard !needsScan, let key: Key = placements[Int(leaver)].key else { continue }
+      let index: Int = search(order.indices, for: key, placements[Int(leaver)].rank)
       // Keys whose `<` is no strict order may hide a member from the search.
-      if index < members.count, members[index] === member { origins.append(index) } else { needsScan = true }
+      if index < order.count, order[index] == leaver { origins.append(index) } else { needsScan = true }
     }
-    if needsScan { origins = members.indices.filter { members[$0].position != nil } } else { origins.sort() }
-    for (position, index) in origins.enumerated() { members[index].position = position }
+    if needsScan {
+      origins = order.indices.filter { placements[Int(order[$0])].departure >= 0 }
+    } else {
+      origins.sort()
+    }
+    for (departure, index) in origins.enumerated() { placements[Int(order[index])].departure = Int32(departure) }
     return origins
   }
 
-  /// For each of these sorted members, how many of the unchanged ones come before it.
+  /// Makes every member leave the order, and those that have not changed arrive again.
   @inlinable
-  func gaps(for incoming: [Item], leavingOut origins: [Int]) -> [Int] {
-    guard origins.count < members.count else { return Array(repeating: 0, count: incoming.count) }
+  mutating func turnRound() -> [Int] {
+    isAscending.toggle()
+    for leaver in leaving { placements[Int(leaver)].departure = 0 }
+    for index in order.indices.reversed() {
+      let placement: Placement = placements[Int(order[index])]
+      if placement.departure < 0, let key: Key = placement.key {
+        arriving.append((key, placement.rank, order[index], order[index]))
+      }
+      placements[Int(order[index])].departure = Int32(index)
+    }
+    return Array(order.indices)
+  }
+
+  // MARK: - Where they go
+
+  /// The indexes that these sorted arrivals will have.
+  @inlinable
+  func destinations(of arrivals: [Arrival], leavingOut origins: [Int]) -> [Int] {
+    guard origins.count < order.count else { return Array(arrivals.indices) }
     var (index, originsPassed): (Int, Int) = (0, 0)
     // Strides of the average distance make this a binary search for one member, and a merge for many.
-    let stride: Int = members.count / max(incoming.count, 1) + 1
-    return incoming.map { member in
-      let (key, rank): (Key, Int) = (member.output.unsafelyUnwrapped, member.rank)
-      while index + stride <= members.count, isPlaced(at: index + stride - 1, before: key, rank) { index += stride }
-      index = search(index..<min(index + stride - 1, members.count), for: key, rank)
+    let stride: Int = order.count / max(arrivals.count, 1) + 1
+    return arrivals.indices.map { offset in
+      let (key, rank, _, _): Arrival = arrivals[offset]
+      while index + stride <= order.count, isPlaced(at: index + stride - 1, before: key, rank) { index += stride }
+      index = search(index..<min(index + stride - 1, order.count), for: key, rank)
       while originsPassed < origins.count, origins[originsPassed] < index { originsPassed += 1 }
-      return index - originsPassed
+      return index - originsPassed + offset
     }
   }
 
   /// A member that stays between the same unchanged ones has not moved, unless it has passed others that stay there too.
   @inlinable
-  func change(takingFrom origins: [Int], placing incoming: [Item], in gaps: [Int]) -> Change {
-    var unmoved: [Int] = []
-    for (member, gap) in zip(incoming, gaps) {
-      if let position: Int = member.position, origins[position] - position == gap { unmoved.append(position) }
+  func rearrangement(bringing arrivals: [Arrival], from origins: [Int], to destinations: [Int]) -> Rearrangement<
+    Element
+  > {
+    func departure(of arrival: Arrival) -> Int? {
+      arrival.former < 0 ? nil : Int(placements[Int(arrival.former)].departure)
     }
-    var stays = [Bool](repeating: false, count: origins.count)
-    for position in unmoved.longestAscendingSubsequence() { stays[position] = true }
+    var unmoved: [Int] = []
+    for (offset, arrival) in arrivals.enumerated() {
+      guard let departure: Int = departure(of: arrival) else { continue }
+      if origins[departure] - departure == destinations[offset] - offset { unmoved.append(departure) }
+    }
+    var stays = [Bool](repeating: false, count: unmoved.isEmpty ? 0 : origins.count)
+    for departure in unmoved.longestAscendingSubsequence() { stays[departure] = true }
 
-    var change = Change()
-    change.removed = origins.indices.compactMap { stays[$0] ? nil : origins[$0] }
-    for (offset, member) in incoming.enumerated() {
-      let destination: Int = gaps[offset] + offset
-      if let position: Int = member.position {
-        if stays[position] { continue }
-        change.moves.append(Splice.Move(source: origins[position], destination: destination))
+    var change = Rearrangement<Element>()
+    change.removed = stays.isEmpty ? origins : origins.indices.compactMap { stays[$0] ? nil : origins[$0] }
+    for (arrival, destination) in zip(arrivals, destinations) {
+      if let departure: Int = departure(of: arrival) {
+        if !stays.isEmpty, stays[departure] { continue }
+        change.moves.append(Splice.Move(source: origins[departure], destination: destination))
       }
       change.inserted.append(destination)
-      change.arrivals.append(member)
+      change.arrivals.append(placements[Int(arrival.placement)].member.borrow { $0.element })
     }
     return change
+  }
+}
+
+/// How an arranged array has changed. The indexes ascend, and an element that has moved is both removed and inserted.
+@usableFromInline
+struct Rearrangement<Element> {
+  @usableFromInline var removed: [Int] = []
+  @usableFromInline var inserted: [Int] = []
+  @usableFromInline var arrivals: [Element] = []
+  @usableFromInline var moves: [Splice.Move] = []
+
+  @inlinable
+  init() {}
+
+  @inlinable
+  func edit(of array: [Element]) -> Edit<[Element]> {
+    let (from, to) = ([Range<Int>](covering: removed), [Range<Int>](covering: inserted))
+    if from.isEmpty { return Edit(.insertion, old: nil, new: arrivals, ranges: to) }
+    // That is what an assignment of values comes to, and only an observer knows which of them count as the same.
+    if removed.count == array.count, !to.isEmpty, moves.isEmpty { return Edit(old: array, new: arrivals) }
+    let leavers: [Element] = removed.map { array[$0] }
+    if to.isEmpty { return Edit(.removal, old: leavers, new: nil, ranges: from) }
+    let splice: Splice? = from == to && moves.isEmpty ? nil : Splice(insertingAt: to, moves: moves)
+    return Edit(.replacement, old: leavers, new: arrivals, ranges: from, splice: splice)
   }
 }

@@ -114,6 +114,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
       closed = change.popBracket(of: self, on: scheduler, complete: complete)
       guard closed != nil else { return }
       advanceVersion(on: scheduler)
+      for (reader, _) in borrowed.values where reader.kind == .cached { reader.noteAnnouncementInParts() }
       markDependents(after: .silentStore, on: scheduler)
     } then: {
       if let edit: Edit<Any>? = closed { endChange(edit: edit, on: scheduler) }
