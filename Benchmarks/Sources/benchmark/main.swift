@@ -11,6 +11,8 @@ runBenchmarks(
     Headline("Update a chain of 50 cached values", workload: "cached: chain of 50", against: "Qt"),
     Headline("Update a grid of 600 cached values", workload: "cached: grid of 6 × 100", against: "Qt"),
     Headline("Append to an observed array, with indexes", workload: "observed append to 100,000", against: "GObject"),
+    Headline(
+      "Move a row of a filtered, sorted 100,000", workload: "live: write one of 100,000, arranged", against: "GTK"),
     Headline("Start and end an observation", workload: "subscribe and cancel", against: "GObject"),
     Headline("Create and destroy an object", workload: "create and destroy, 4 Ints", against: "Observation"),
     Headline("Post a typed message", workload: "post", against: "NotificationCenter"),
@@ -18,8 +20,8 @@ runBenchmarks(
   workloads: {
     let peers = Peers()
     return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + graphWorkloads(peers)
-      + collectionWorkloads(peers)
+      + collectionWorkloads(peers) + liveCollectionWorkloads(peers)
       + lifetimeWorkloads(peers) + hubWorkloads(peers) + stringKeyWorkloads(peers) + changeSetWorkloads()
       + growthWorkloads()
   },
-  figures: { memoryFigures() + graphFigures() + changeSetFigures() })
+  figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + changeSetFigures() })

@@ -8,6 +8,7 @@ struct Peers {
   let gnustep: Peer?
   let gobject: Peer?
   let qt: Peer?
+  let gtk: Peer?
 
   init() {
     let folder: URL = URL(filePath: #filePath).appending(path: "../../../../Peers").standardized
@@ -21,6 +22,9 @@ struct Peers {
     qt = Peer(
       "Qt", source: folder.appending(path: "qt.cpp"), flags: "$(pkg-config --cflags --libs Qt6Core)",
       needs: "g++ pkg-config qt6-base-dev")
+    gtk = Peer(
+      "GTK", source: folder.appending(path: "gtk.c"), flags: "$(pkg-config --cflags --libs gtk4)",
+      needs: "gcc pkg-config libgtk-4-dev")
   }
 
   func both(_ symbol: String, size: Int = 0) -> [Contestant?] {
