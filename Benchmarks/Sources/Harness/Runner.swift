@@ -76,7 +76,7 @@ extension Workload {
       let sampler: (Stopwatch) -> Void = contestant.prepare()
       func warmUp() -> Double { sample(contestant, with: sampler, Stopwatch(iterations: contestant.iterations ?? 2)) }
       _ = warmUp()
-      let iterations: Int = contestant.iterations ?? (warmUp() < 200_000 ? 1_000 : 4)
+      let iterations: Int = contestant.iterations ?? (min(warmUp(), warmUp(), warmUp()) < 200_000 ? 1_000 : 4)
       let label: String = "\(iterations) | \(name) | \(contestant.name)"
       sample(contestant, with: sampler, Stopwatch(iterations: iterations, countingAs: label))
     }

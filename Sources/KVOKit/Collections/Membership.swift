@@ -3,13 +3,7 @@
 /// An object that leaves keeps its subscription until the writes that it had as a member have been heard. The updates come
 /// one at a time, but those endings may come on any thread, hence the lock.
 final class Membership<Element: AnyObject> {
-  private struct Record {
-    let subscription: Subscription
-    let object: WeakHandle
-    var occurrences: Int
-    /// Tells the object's latest departure from earlier ones, after which it came back.
-    var departures: Int = 0
-  }
+  private typealias Record = MemberRecord
 
   private let records: Locked<[ObjectIdentifier: Record]> = Locked([:])
   private let subscribe: (Element) -> Subscription
@@ -32,6 +26,8 @@ final class Membership<Element: AnyObject> {
       if isOpen { lastAssigned = elements }
     case .entries(let entries):
       replaceAll(with: entries.map(\.element))
+    case .edits(let edits) where edits.count == 1:
+      replace(edits[0].oldValue ?? [], with: edits[0].newValue ?? [])
     case .edits(let edits):
       replace(edits.flatMap { $0.oldValue ?? [] }, with: edits.flatMap { $0.newValue ?? [] })
     case .entryEdits(let edits):
@@ -86,4 +82,13 @@ final class Membership<Element: AnyObject> {
       ended?.subscription.end()
     }
   }
+}
+
+/// Outside the generic class, so that the code for a dictionary of these is specialised.
+private struct MemberRecord {
+  let subscription: Subscription
+  let object: WeakHandle
+  var occurrences: Int
+  /// Tells the object's latest departure from earlier ones, after which it came back.
+  var departures: Int = 0
 }

@@ -20,7 +20,10 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
     guard let known: Unmanaged<Property> = KnownProperties.property(at: keyPath, of: root),
       known.borrow({ $0.kind == .observed })
     else { return try editAfterReading(plan) }
-    try known.assuming(StoredProperty<Value>.self).takeUnretainedValue().edit(root, on: .current, plan: plan)
+    let property: StoredProperty<Value> = known.assuming(StoredProperty<Value>.self).takeUnretainedValue()
+    try Scheduler.withCurrent { scheduler in
+      Result { () throws(Failure) in try property.edit(root, on: scheduler, plan: plan) }
+    }.get()
   }
 
   @inlinable @inline(never)

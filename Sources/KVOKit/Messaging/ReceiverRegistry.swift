@@ -21,11 +21,9 @@ final class ReceiverRegistry: Sendable {
       }
     }
 
-    /// What `Dictionary` calls. Its own hashing was a third of a post, and addresses are not for an attacker to choose.
+    /// What `Dictionary` calls. Its own hashing was a third of a post.
     func _rawHashValue(seed: Int) -> Int {
-      let bits = UInt64(UInt(bitPattern: topicHash ^ seed &+ (sender.map(Int.init(bitPattern:)) ?? 0) &* 31))
-      let product: (high: UInt64, low: UInt64) = bits.multipliedFullWidth(by: 0x9E37_79B9_7F4A_7C15)
-      return Int(truncatingIfNeeded: product.high ^ product.low)
+      WordKey(topicHash &+ (sender.map(Int.init(bitPattern:)) ?? 0) &* 31)._rawHashValue(seed: seed)
     }
   }
 

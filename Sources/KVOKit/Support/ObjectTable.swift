@@ -8,8 +8,8 @@
 package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   /// Where an entry is filed. It retains neither the object nor the key.
   package struct Position: Sendable {
-    fileprivate let object: ObjectIdentifier
-    fileprivate let hash: Int
+    fileprivate let object: WordKey
+    fileprivate let hash: WordKey
   }
 
   private struct Item {
@@ -32,7 +32,7 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   private final class Row {
     let owner: Weak<AnyObject>
     /// Each bucket, with a number that rises in the order of insertion.
-    var buckets: [Int: (rank: Int, bucket: Bucket)] = [:]
+    var buckets: [WordKey: (rank: Int, bucket: Bucket)] = [:]
     var insertions: Int = 0
     var sweeps: SweepSchedule = SweepSchedule()
 
@@ -46,7 +46,7 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   }
 
   private struct State {
-    var rows: [ObjectIdentifier: Row] = [:]
+    var rows: [WordKey: Row] = [:]
     var sweeps: SweepSchedule = SweepSchedule()
   }
 
@@ -71,7 +71,7 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
 
   /// An object's entries, the oldest first.
   package func entries(of object: AnyObject) -> [Entry] {
-    guard let row: Row = state.withLock({ $0.rows[ObjectIdentifier(object)] }), row.belongs(to: object) else {
+    guard let row: Row = state.withLock({ $0.rows[WordKey(object)] }), row.belongs(to: object) else {
       return []
     }
     return entries(in: row)
@@ -84,7 +84,7 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   }
 
   package func position(for key: Key, of object: AnyObject) -> Position {
-    Position(object: ObjectIdentifier(object), hash: key.hashValue)
+    Position(object: WordKey(object), hash: WordKey(key.hashValue))
   }
 
   // MARK: Changing
@@ -123,7 +123,7 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   }
 
   package func removeEntries(of object: AnyObject) -> [Entry] {
-    guard let row: Row = state.withLock({ $0.rows.removeValue(forKey: ObjectIdentifier(object)) }) else { return [] }
+    guard let row: Row = state.withLock({ $0.rows.removeValue(forKey: WordKey(object)) }) else { return [] }
     return row.belongs(to: object) ? entries(in: row) : []
   }
 
@@ -141,7 +141,10 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   }
 
   private func entries(in row: Row) -> [Entry] {
-    state.withLock { _ in Array(row.buckets.values) }.sorted { $0.rank < $1.rank }
+    if let only: Bucket = state.withLock({ _ in row.buckets.count == 1 ? row.buckets.first?.value.bucket : nil }) {
+      return only.items.map(\.entry)
+    }
+    return state.withLock { _ in Array(row.buckets.values) }.sorted { $0.rank < $1.rank }
       .flatMap { $0.bucket.items.map(\.entry) }
   }
 
@@ -167,14 +170,14 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
     }
   }
 
-  private func remove(_ row: Row, at address: ObjectIdentifier) {
+  private func remove(_ row: Row, at address: WordKey) {
     defer { extendLifetime(row) }
     state.withLock { if $0.rows[address] === row { $0.rows[address] = nil } }
   }
 
   // MARK: Sweeping
 
-  private func sweepIfDue(_ row: Row, at address: ObjectIdentifier) {
+  private func sweepIfDue(_ row: Row, at address: WordKey) {
     guard let isObsolete, state.withLock({ _ in row.sweeps.countInsertion() }) else { return }
     for hash in state.withLock({ _ in Array(row.buckets.keys) }) {
       removeEntry(at: Position(object: address, hash: hash), where: isObsolete)

@@ -57,6 +57,8 @@ enum Node {
 /// The value without its wrappers, or nil if it stands for nothing. One with too many wrappers comes back as it is.
 func present(_ value: Any?) -> Any? {
   guard let value else { return nil }
+  let outerType: Any.Type = type(of: value)
+  if outerType == Int.self || outerType == Double.self { return value }
   var (inner, layers): (Any, Int) = (value, 0)
   while isWrapper(inner) {
     guard layers < Nesting.limit else { return value }

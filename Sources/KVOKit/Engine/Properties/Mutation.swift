@@ -6,8 +6,10 @@ enum Mutation<Value> {
   case unobserved
   /// Nothing can abandon the node meanwhile, so it is not retained.
   case direct(Unmanaged<StoredProperty<Value>>, old: Value?)
-  /// A change has been opened. If there is an edit, this is a proxy passing it through the setter.
-  case inChange(StoredProperty<Value>, TypedStagedEdit<Value>?)
+  /// A change has been opened.
+  case inChange(StoredProperty<Value>)
+  /// A proxy is passing its edit through the setter.
+  case staged(StoredProperty<Value>)
   case silent(StoredProperty<Value>)
 
   @inlinable @inline(__always) var isUnobserved: Bool { if case .unobserved = self { true } else { false } }
@@ -35,15 +37,13 @@ enum Mutation<Value> {
       scheduler.holdingDeliveries { property.warnOfSilentMutation(isUnderWay: true, on: scheduler) }
       return .silent(property)
     }
-    if property.traits.contains(.open), let staged: TypedStagedEdit<Value> = property.takeStagedEdit(storing: nil) {
-      return .inChange(property, staged)
-    }
+    if property.traits.contains(.open), property.completesStagedEdit(storing: nil) { return .staged(property) }
     if property.needsPriors { property.sendPriors(from: owner, on: scheduler) }
     scheduler.continuingTurn { scheduler.holdingDeliveries { property.beginChange(.write, of: owner, on: scheduler) } }
     if property.dependentNeeds.contains(.stores), property.change.valueInJournals == nil {
       property.change.valueInJournals = property.value
     }
-    return .inChange(property, nil)
+    return .inChange(property)
   }
 
   @inlinable @inline(never)
@@ -69,9 +69,11 @@ enum Mutation<Value> {
       case .silent(let property):
         property.didStoreSilently(on: scheduler)
         property.warnOfSilentMutation(isUnderWay: false, on: scheduler)
-      case .inChange(let property, let staged):
-        _ = property.didStore(staged?.edit, old: nil, isInChange: true, of: owner, on: scheduler)
-        property.endChange(edit: staged?.edit, of: owner, on: scheduler)
+      case .inChange(let property):
+        _ = property.didStore(nil, old: nil, isInChange: true, of: owner, on: scheduler)
+        property.endChange(edit: nil, of: owner, on: scheduler)
+      case .staged(let property):
+        property.finishStagedEdit(of: owner, on: scheduler)
       }
     }
   }

@@ -41,7 +41,7 @@ class OpenChange {
   /// How many of the overlapping changes are still open.
   @exclusivity(unchecked) private var depth: Int = 0
   @exclusivity(unchecked) private(set) final var brackets: [Bracket] = []
-  @usableFromInline @exclusivity(unchecked) final var stagedEdit: StagedEdit?
+  @usableFromInline @exclusivity(unchecked) final var staged: StagedEdit = StagedEdit()
 
   @usableFromInline
   init() {}
@@ -51,6 +51,10 @@ class OpenChange {
   /// Whether a direct observer will be told of this change when it closes.
   @usableFromInline
   func isHeard(by observer: Subscription.ID) -> Bool { false }
+
+  /// Takes the staged edit back in the property's storage.
+  @usableFromInline
+  func undoStagedEdit(of property: Property) {}
 
   /// Opens one more of the overlapping changes, which the caller must close.
   ///

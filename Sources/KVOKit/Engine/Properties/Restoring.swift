@@ -64,7 +64,7 @@ extension AtomicProperty {
 
 extension KeyValueChange {
   /// For code that knows only at run time that the value is an ``EditableCollection``.
-  fileprivate func apply(to value: inout Value) {
+  func apply(to value: inout Value) {
     func apply<Edited: EditableCollection>(to _: Edited.Type) {
       withUnsafeMutablePointer(to: &value) { pointer in
         pointer.withMemoryRebound(to: Edited.self, capacity: 1) { $0.pointee.apply(map { $0 as? Edited }) }

@@ -4,10 +4,14 @@
 /// which would copy the collection. So the edit is made in place first, and the property is then assigned to itself.
 /// Should the user's code look at the property before that store, as `oldValue` does, the edit is undone on a copy, and
 /// the code sees what it would have seen anyway.
+///
+/// This is only how far that has got. The ``StoredChange`` keeps the edit itself.
 @usableFromInline
-class StagedEdit {
+struct StagedEdit {
   @usableFromInline
   enum State {
+    /// There is no edit, or another write has come first and made it an ordinary change.
+    case none
     case applied
     /// The getter has been called once, to fetch the value that is then assigned.
     case fetched
@@ -16,109 +20,107 @@ class StagedEdit {
     case stored
   }
 
+  @usableFromInline var state: State = .none
   /// The one reference that the edited collection consists of.
-  private let result: UInt
-  @usableFromInline @exclusivity(unchecked) private(set) final var state: State = .applied
+  fileprivate var result: UInt = 0
 
+  @inlinable var awaitsSetter: Bool { state != .none && state != .stored }
+}
+
+extension Property {
+  /// Returns false if the user's code wrote something else first, so that the setter has not closed the edit's change.
   @usableFromInline
-  init(result: UnsafeRawPointer) {
-    self.result = result.load(as: UInt.self)
+  final func passThroughSetter(storing result: UnsafeRawPointer, of owner: AnyObject) -> Bool {
+    unretainedChange.unsafelyUnwrapped.borrow { change in
+      // The `willSet` or `didSet` of an outer edit may be making this one.
+      let outerEdit: StagedEdit = exchange(
+        &change.staged, with: StagedEdit(state: .applied, result: result.load(as: UInt.self)))
+      let outerMode: ReadMode = .current
+      ReadMode.current.insert(.stagedEdit)
+      descriptor.unretained?.borrow { $0.accessors.unretained?.borrow { $0.reassign?(owner) } }
+      ReadMode.current = outerMode
+      return exchange(&change.staged, with: outerEdit).state == .stored
+    }
   }
 
-  /// Returns whether the read is the edit's own.
-  final func noteRead() -> Bool {
-    if state == .applied { state = .fetched } else { restoreOldValue() }
-    return state == .fetched
-  }
-
-  /// Returns whether a write is this edit's own. If it is not, the edit is undone.
+  /// Returns whether a write is the one that completes a staged edit. Any other write abandons that edit.
   ///
   /// - Parameter newValue: Nil for a mutation in place, which an assignment through a key path may become.
   @usableFromInline
-  final func finish(storing newValue: UnsafeRawPointer?) -> Bool {
-    guard newValue.map({ $0.load(as: UInt.self) == result }) ?? (state == .applied) else {
-      restoreOldValue()
-      return false
-    }
-    state = .stored
-    return true
+  final func completesStagedEdit(storing newValue: UnsafeRawPointer?) -> Bool {
+    unretainedChange?.borrow { change in
+      let staged: StagedEdit = change.staged
+      guard staged.awaitsSetter, newValue.map({ $0.load(as: UInt.self) == staged.result }) ?? (staged.state == .applied)
+      else {
+        abandonStagedEdit()
+        return false
+      }
+      change.staged.state = .stored
+      return true
+    } ?? false
   }
 
+  /// Undoes a staged edit, if there is one, and turns it into an ordinary change.
   @usableFromInline
-  final func restoreOldValue() {
-    if exchange(&state, with: .undone) != .undone { undo() }
+  final func abandonStagedEdit() {
+    unretainedChange?.borrow { change in
+      guard change.staged.awaitsSetter else { return }
+      if exchange(&change.staged.state, with: .none) != .undone { change.undoStagedEdit(of: self) }
+      change.merge()
+    }
   }
 
-  func undo() {}
-}
-
-@usableFromInline
-final class TypedStagedEdit<Value>: StagedEdit {
-  @usableFromInline let edit: Edit<Value>
-  @usableFromInline let storage: UnsafeMutablePointer<Value>
-  @usableFromInline let apply: (inout Value, Edit<Value>) -> Void
-
-  @inlinable
-  init(_ edit: consuming Edit<Value>, appliedTo storage: UnsafeMutablePointer<Value>) where Value: EditableCollection {
-    self.edit = edit
-    self.storage = storage
-    apply = { $0.apply($1) }
-    super.init(result: storage)
+  /// Called by the getter of a property that is not atomic, while reads are being watched.
+  @usableFromInline
+  final func noteRead(in owner: AnyObject) {
+    let traits: Traits = traits
+    if _slowPath(traits.contains(.open)) { return noteReadDuringChange(in: owner) }
+    recordRead(at: version, traits: traits, in: owner)
   }
 
-  override func undo() {
-    apply(&storage.pointee, edit.inverse)
+  @inline(never)
+  private func noteReadDuringChange(in owner: AnyObject) {
+    let isOwnRead: Bool? = unretainedChange?.borrow { change in
+      switch change.staged.state {
+      case .applied:
+        change.staged.state = .fetched
+        return true
+      case .fetched:
+        change.staged.state = .undone
+        change.undoStagedEdit(of: self)
+        return false
+      case .none, .undone, .stored:
+        return false
+      }
+    }
+    // An effect that edits a collection does not depend on it for that.
+    if isOwnRead != true { recordRead(at: version, traits: traits, in: owner) }
   }
 }
 
 extension StoredProperty {
-  /// Returns the staged edit if a write is the one that completes it. Any other write turns it into an ordinary change.
-  @inlinable
-  final func takeStagedEdit(storing newValue: UnsafeRawPointer?) -> TypedStagedEdit<Value>? {
-    guard let staged: StagedEdit = withChange({ $0.stagedEdit.take() }) else { return nil }
-    if staged.finish(storing: newValue) { return unsafeDowncast(staged, to: TypedStagedEdit<Value>.self) }
-    change.merge()
-    return nil
-  }
-
-  /// Steps 3 to 5 of a write that completes a staged edit. It returns false, and stores nothing, for any other write.
+  /// Steps 4 and 5 of the write that has completed a staged edit.
   @inlinable @inline(never)
-  final func completeStagedEdit(storing newValue: Value, in owner: AnyObject, on scheduler: Scheduler) -> Bool {
-    guard let staged: TypedStagedEdit<Value> = withUnsafePointer(to: newValue, { takeStagedEdit(storing: $0) }) else {
-      return false
-    }
-    let old: Value = replaceValue(with: newValue)
-    scheduler.holdingDeliveries {
-      _ = didStore(staged.edit, old: old, isInChange: true, of: owner, on: scheduler)
-    } then: {
-      endChange(ifOnly: staged.edit, of: owner, on: scheduler)
-    }
-    extendLifetime(old)
-    return true
-  }
-
-  /// For a write that does not come through the setter, and that the `willSet` of an edit may be making.
-  @inlinable
-  final func abandonStagedEdit() {
-    guard traits.contains(.open), let staged: StagedEdit = change.stagedEdit.take() else { return }
-    staged.restoreOldValue()
-    change.merge()
+  final func finishStagedEdit(of owner: AnyObject, on scheduler: Scheduler) {
+    let edit: Edit<Value> = withChange { $0.takeStagedEdit() }
+    scheduler.beginHold()
+    _ = didStore(edit, old: nil, isInChange: true, of: owner, on: scheduler)
+    scheduler.endHold { endChange(ifOnly: edit, of: owner, on: scheduler) }
   }
 }
 
 extension StoredProperty where Value: EditableCollection {
   /// Makes the edit that `plan` works out from the current value.
   ///
-  /// The caller has just read the property, which would have trapped had a mutation in place been under way.
+  /// The caller has checked for exclusivity, which would have trapped had a mutation in place been under way.
   @inlinable
   final func edit<Failure>(
     _ owner: AnyObject, on scheduler: Scheduler, plan: (Value) throws(Failure) -> Edit<Value>
   ) throws(Failure) {
     defer { _fixLifetime(owner) }
-    abandonStagedEdit()
+    if traits.contains(.open) { abandonStagedEdit() }
 
-    var staged: StagedEdit?
-    var isOpen: Bool = false
+    var (isOpen, isStaged): (Bool, Bool) = (false, false)
     try scheduler.holdingDeliveries { () throws(Failure) in
       var plannedFor: Version = version
       var edit: Edit<Value> = try planEdit(plan)
@@ -134,9 +136,12 @@ extension StoredProperty where Value: EditableCollection {
         edit = try planEdit(plan)
       }
       storage.pointee.apply(edit)
-      staged = TypedStagedEdit(consume edit, appliedTo: storage)
+      withChange { swap(&$0.stagedEdit, &edit) }
+      isStaged = true
     } then: {
-      if let staged, passThroughSetter(staged, of: owner) { return }
+      if isStaged, passThroughSetter(storing: storage, of: owner) { return }
+      let abandoned: Edit<Value>? = isStaged ? change.takeStagedEdit() : nil
+      defer { extendLifetime(abandoned) }
       if isOpen { endChange(edit: nil, of: owner, on: scheduler) }
     }
   }
@@ -149,33 +154,5 @@ extension StoredProperty where Value: EditableCollection {
       fatalError("A collection was written to by the closure of an edit that is under way on it.")
     }
     return edit
-  }
-}
-
-extension Property {
-  /// Returns false if the user's code wrote something else first, so that the setter has not closed the edit's change.
-  @usableFromInline
-  final func passThroughSetter(_ edit: StagedEdit, of owner: AnyObject) -> Bool {
-    unretainedChange?.borrow { $0.stagedEdit = edit }
-    let outer: ReadMode = .current
-    ReadMode.current.insert(.stagedEdit)
-    descriptor.unretained?.borrow { $0.accessors.unretained?.borrow { $0.reassign?(owner) } }
-    ReadMode.current = outer
-    return edit.state == .stored
-  }
-
-  /// Called by the getter of a property that is not atomic, while reads are being watched.
-  @usableFromInline
-  final func noteRead(in owner: AnyObject) {
-    let traits: Traits = traits
-    if _slowPath(traits.contains(.open)) { return noteReadDuringChange(in: owner) }
-    recordRead(at: version, traits: traits, in: owner)
-  }
-
-  @inline(never)
-  private func noteReadDuringChange(in owner: AnyObject) {
-    // An effect that edits a collection does not depend on it for that.
-    if unretainedChange?.borrow({ $0.stagedEdit?.noteRead() }) == true { return }
-    recordRead(at: version, traits: traits, in: owner)
   }
 }

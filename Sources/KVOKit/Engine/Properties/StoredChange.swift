@@ -7,6 +7,8 @@ final class StoredChange<Value>: OpenChange {
   @usableFromInline @exclusivity(unchecked) var cohorts: ContiguousArray<Cohort> = []
   /// The last value that journals know of, while the value may be changing without their being told.
   @usableFromInline @exclusivity(unchecked) var valueInJournals: Value?
+  /// See ``StagedEdit``. While there is none it is an empty setting, since an optional of this size is slow to take.
+  @usableFromInline @exclusivity(unchecked) var stagedEdit: Edit<Value> = Edit(old: nil, new: nil)
 
   @inlinable
   override init() {
@@ -17,6 +19,16 @@ final class StoredChange<Value>: OpenChange {
 
   @usableFromInline
   override func isHeard(by observer: Subscription.ID) -> Bool { observer < firstIDWithoutCohort }
+
+  @usableFromInline
+  override func undoStagedEdit(of property: Property) {
+    stagedEdit.inverse.apply(to: &unsafeDowncast(property, to: StoredProperty<Value>.self).storage.pointee)
+  }
+
+  @inlinable @inline(__always)
+  func takeStagedEdit() -> Edit<Value> {
+    exchange(&stagedEdit, with: Edit(old: nil, new: nil))
+  }
 
   @inlinable
   func takeOldValue(of property: StoredProperty<Value>, _ opening: Opening) {
@@ -33,52 +45,52 @@ final class StoredChange<Value>: OpenChange {
   /// Delivers the change, which has just closed, as a setting.
   @inlinable @inline(__always)
   func publish(of property: StoredProperty<Value>, in owner: AnyObject?, on scheduler: Scheduler) {
-    publish(nil, of: property, in: owner, on: scheduler) { audience, old, reactions, owner in
-      property.publish(
-        Write(audience: audience, old: old, new: property.value), to: reactions, of: owner, on: scheduler)
+    guard let owner, cohorts.count == 1 else { return publishToCohorts(nil, of: property, in: owner, on: scheduler) }
+    publishToOnlyCohort(of: property, on: scheduler) { audience, old, reactions in
+      let write = Write(audience: audience, old: old, new: property.value)
+      property.publish(write, to: reactions, of: owner, on: scheduler)
     }
   }
 
   /// The same for a change that was one edit.
   @inlinable @inline(__always)
   func publish(as edit: Edit<Value>, of property: StoredProperty<Value>, in owner: AnyObject, on scheduler: Scheduler) {
-    publish(edit, of: property, in: owner, on: scheduler) { audience, old, reactions, owner in
+    guard cohorts.count == 1 else { return publishToCohorts(edit, of: property, in: owner, on: scheduler) }
+    publishToOnlyCohort(of: property, on: scheduler) { audience, old, reactions in
       let new: Value? = property.observerNeeds.contains(.newAfterEdit) ? property.value : nil
       property.publish(Write(audience: audience, old: old, new: new), as: edit, to: reactions, of: owner, on: scheduler)
     }
   }
 
   @inlinable @inline(__always)
-  func publish(
-    _ edit: @autoclosure () -> Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?,
-    on scheduler: Scheduler, toOnlyCohort: (Range<Subscription.ID>, _ old: Value?, DependentList, AnyObject) -> Void
+  func publishToOnlyCohort(
+    of property: StoredProperty<Value>, on scheduler: Scheduler,
+    _ publish: (_ audience: Range<Subscription.ID>, _ old: Value?, DependentList) -> Void
   ) {
     // Releasing a value may run the user's code, so this goes last.
     let unneeded: Value? = valueInJournals.take()
-    let reactions: DependentList = property.markDependents(after: .close, on: scheduler)
-    if let owner, cohorts.count == 1, let (audience, old) = cohorts.popLast() {
-      toOnlyCohort(audience, old, reactions, owner)
-    } else if let owner, !cohorts.isEmpty {
-      publishToCohorts(edit(), and: reactions, of: property, in: owner, on: scheduler)
-    } else {
-      let unheard: ContiguousArray<Cohort>? = cohorts.isEmpty ? nil : exchange(&cohorts, with: [])
-      property.publish(to: reactions, on: scheduler)
-      extendLifetime(unheard)
-    }
+    let (audience, old): Cohort = cohorts.remove(at: 0)
+    publish(audience, old, property.markDependents(after: .close, on: scheduler))
     extendLifetime(unneeded)
   }
 
-  /// All are queued before any handler runs, so that what a handler writes comes after each of them.
+  /// For a change that has several cohorts, or none, or whose object has died.
   @inlinable @inline(never)
   func publishToCohorts(
-    _ edit: Edit<Value>?, and reactions: DependentList, of property: StoredProperty<Value>, in owner: AnyObject,
+    _ edit: @autoclosure () -> Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?,
     on scheduler: Scheduler
   ) {
+    let (unneeded, all): (Value?, ContiguousArray<Cohort>) = (valueInJournals.take(), exchange(&cohorts, with: []))
+    defer { extendLifetime((unneeded, all)) }
+    let reactions: DependentList = property.markDependents(after: .close, on: scheduler)
+    guard let owner, !all.isEmpty else { return property.publish(to: reactions, on: scheduler) }
+
     let new: Value = property.value
+    // All are queued before any handler runs, so that what a handler writes comes after each of them.
     scheduler.holdingDeliveries {
-      for (position, (audience, old)) in exchange(&cohorts, with: []).enumerated() {
+      for (position, (audience, old)) in all.enumerated() {
         let reactions: DependentList = position == 0 ? reactions : .empty
-        if position == 0, let edit {
+        if position == 0, let edit: Edit<Value> = edit() {
           property.postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
         } else {
           property.postpone(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)

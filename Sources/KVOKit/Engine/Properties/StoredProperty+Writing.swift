@@ -79,7 +79,11 @@ extension StoredProperty {
       didStoreSilently(on: scheduler)
       return extendLifetime(old)
     }
-    if traits.contains(.open), completeStagedEdit(storing: newValue, in: owner, on: scheduler) { return }
+    if traits.contains(.open), withUnsafePointer(to: newValue, { completesStagedEdit(storing: $0) }) {
+      let old: Value = replaceValue(with: newValue)
+      finishStagedEdit(of: owner, on: scheduler)
+      return extendLifetime(old)
+    }
     if needsPriors { sendPriors(from: owner, on: scheduler) }
     let isInChange: Bool = traits.contains(.open) || scheduler.openBatches > 0
 

@@ -152,7 +152,12 @@ final class PathObserver: Reaction, @unchecked Sendable {
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard let root: AnyObject = root.object else { return subscription.end() }
-    defer { if _slowPath(hasDeferredActions.load(ordering: .relaxed)) { runDeferredActions() } }
+    catchUp(from: root, isDropped: isDropped, on: scheduler)
+    if _slowPath(hasDeferredActions.load(ordering: .relaxed)) { runDeferredActions() }
+  }
+
+  @inline(__always)
+  private func catchUp(from root: AnyObject, isDropped: Bool, on scheduler: Scheduler) {
     // A path whose input is in mid-change is normally read all the same, to see whether it still passes through that
     // property. But that would lose the chance of an edit, and would not notice an announcement.
     let isWaiting: Bool = hasOpenAnnouncedInput || (expectation == .edit && hasOpenInput)
@@ -162,21 +167,27 @@ final class PathObserver: Reaction, @unchecked Sendable {
     if terminal != nil { sendQueuedEdits(isDropped: isDropped, from: root) }
     guard hasChanged else { return }
 
-    var (reading, edit): (Reading, Edit<Any>?) = (.consistent, nil)
-    scheduler.holdingDeliveries {
-      reading = readNewValue(from: root, on: scheduler)
-      expectation = reading == .incomplete ? .setting : .nothing
-      if reading == .consistent, terminal != nil || feed != nil {
-        edit = takeArrangementEdit(from: root, on: scheduler)
-      }
-    } then: {
-      if let edit {
-        finishChange(nil, from: root)
-        return send(edit, isDropped: isDropped, from: root)
-      }
+    scheduler.beginHold()
+    let reading: Reading = readNewValue(from: root, on: scheduler)
+    expectation = reading == .incomplete ? .setting : .nothing
+    if reading == .consistent, terminal != nil || feed != nil {
+      return endHoldAndSendCollection(isDropped: isDropped, from: root, on: scheduler)
+    }
+    scheduler.endHold {
       if reading == .consistent { return finishChange(isDropped ? nil : .stored, from: root) }
       values(root, .forgetNew)
       skipRun()
+    }
+  }
+
+  /// Out of line, since even an edit that is nil would slow the change of every other path.
+  @inline(never)
+  private func endHoldAndSendCollection(isDropped: Bool, from root: AnyObject, on scheduler: Scheduler) {
+    let edit: Edit<Any>? = takeArrangementEdit(from: root, on: scheduler)
+    scheduler.endHold {
+      guard let edit else { return finishChange(isDropped ? nil : .stored, from: root) }
+      finishChange(nil, from: root)
+      send(edit, isDropped: isDropped, from: root)
     }
   }
 
