@@ -4,7 +4,7 @@ import Foundation
 struct Chart {
   private static let series: [(name: String, colour: String)] = [
     ("KVOKit", "#d55e00"), ("floor", "#555555"), ("Observation", "#0072b2"), ("NotificationCenter", "#cc79a7"),
-    ("GNUstep", "#009e73"), ("GObject", "#e6b800"), ("Qt", "#56b4e9"),
+    ("GNUstep", "#009e73"), ("GObject", "#e6b800"), ("Qt", "#56b4e9"), ("GTK", "#7b3294"),
   ]
   private static let decades: Int = 6
   private let left: Double = 290
@@ -24,7 +24,7 @@ struct Chart {
       text("Time for one operation, minimum. Further left is faster.", x: 12, y: 22, anchor: "start")
     ]
 
-    var legendX: Double = left
+    var legendX: Double = 140
     for series in Self.series {
       parts += [dot(series, x: legendX, y: 46), text(series.name, x: legendX + 11, y: 50, anchor: "start")]
       legendX += 34 + 7 * Double(series.name.count)

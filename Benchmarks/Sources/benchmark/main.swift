@@ -7,7 +7,6 @@ runBenchmarks(
     Headline("Write with 1 observer", workload: "set, 1 observer", against: "floor"),
     Headline("Write with 10 observers", workload: "set, 10 observers", against: "floor"),
     Headline("Write the end of an observed `a.b.c`", workload: "set the leaf of a.b.c", against: "Observation"),
-    Headline("Write under an observed computed property", workload: "dependent key", against: "Observation"),
     Headline("Update a chain of 50 cached values", workload: "cached: chain of 50", against: "Qt"),
     Headline("Update a grid of 600 cached values", workload: "cached: grid of 6 × 100", against: "Qt"),
     Headline("Append to an observed array, with indexes", workload: "observed append to 100,000", against: "GObject"),
@@ -19,9 +18,10 @@ runBenchmarks(
   ],
   workloads: {
     let peers = Peers()
-    return accessWorkloads(peers) + deliveryWorkloads(peers) + pathWorkloads(peers) + graphWorkloads(peers)
-      + collectionWorkloads(peers) + liveCollectionWorkloads(peers)
-      + lifetimeWorkloads(peers) + hubWorkloads(peers) + stringKeyWorkloads(peers) + changeSetWorkloads()
-      + growthWorkloads()
+    return [
+      accessWorkloads(peers), deliveryWorkloads(peers), pathWorkloads(peers), graphWorkloads(peers),
+      collectionWorkloads(peers), liveCollectionWorkloads(peers), lifetimeWorkloads(peers), hubWorkloads(peers),
+      stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(),
+    ].flatMap { $0 }
   },
   figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + changeSetFigures() })
