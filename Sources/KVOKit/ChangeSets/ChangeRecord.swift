@@ -9,7 +9,7 @@ public struct ChangeRecord {
   /// The object whose property was written.
   public var object: AnyObject { entry.owner }
   /// The name of the property.
-  public var key: String { entry.field.name }
+  public var key: String { entry.key }
   /// A setting with the old and the new value, or an edit with the elements that it removed and inserted.
   public var change: KeyValueChange<Any> { entry.change }
   /// The origin of the innermost batch that has one. See ``withBatchedChanges(origin:_:)``.
@@ -21,7 +21,7 @@ public struct ChangeRecord {
   /// if let change = record[\Node.title] { print(change.newValue as Any) }
   /// ```
   public subscript<Root, Value>(keyPath: KeyPath<Root, Value>) -> KeyValueChange<Value>? {
-    object is Root && entry.field.isNamed(by: keyPath, in: object) ? change.typed() : nil
+    entry.change(of: keyPath)
   }
 }
 

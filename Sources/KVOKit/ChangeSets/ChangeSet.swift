@@ -2,21 +2,16 @@
 ///
 /// The records are in the order stored, and none is merged with another. A set is never empty.
 public struct ChangeSet: RandomAccessCollection {
-  private let entries: [JournalEntry]
-  private let journal: Journal
-
-  init(_ entries: [JournalEntry], of journal: Journal) {
-    (self.entries, self.journal) = (entries, journal)
-  }
+  let page: Journal.Page
 
   /// Always zero.
   public var startIndex: Int { 0 }
   /// The number of records.
-  public var endIndex: Int { entries.count }
+  public var endIndex: Int { page.entries.count }
 
   /// The record at `position`.
   public subscript(position: Int) -> ChangeRecord {
-    ChangeRecord(entries[position])
+    ChangeRecord(page.entries[position])
   }
 
   /// Where an object is now, as in `["children", "3"]`: empty for the root, and nil for an object that has left.
@@ -27,6 +22,6 @@ public struct ChangeSet: RandomAccessCollection {
   /// - Complexity: The length of the path. The first call after a collection on the way was reordered or assigned also
   ///   goes through that collection.
   public func path(to object: AnyObject) -> [String]? {
-    journal.path(to: object)
+    page.journal.path(to: object)
   }
 }

@@ -36,7 +36,7 @@ extension KeyValueObservable {
   fileprivate func observeChangeSets(
     followingLinks: Bool, ignoring ignored: [AnyKeyPath], _ request: Request, _ handler: @escaping (ChangeSet) -> Void
   ) -> KeyValueObservation {
-    let client: Journal.Client = .observer { handler(ChangeSet($0, of: $1)) }
+    let client: Journal.Client = .observer { handler(ChangeSet(page: $0)) }
     return KeyValueObservation(
       Journal.start(on: self, followingLinks: followingLinks, ignoring: ignored, request, for: client))
   }

@@ -8,22 +8,16 @@ private let sizes: [Int] = [10_000, 100_000]
 func changeSetWorkloads() -> [Workload] {
   let floor = Contestant("floor") { stopwatch in
     let model: Floor = opaque(Floor())
-    model.handlers.withLock { $0.append { _, new in tally(new) } }
+    model.handlers.withLock { $0.append { _, _ in tally(1) } }
     stopwatch.loop { model.a = $0 }
+  }
+  let reading = Contestant("the same, and reading the typed record") {
+    write(in: Document(size: sizes[0])) { tally($0[0][\Topic.count] == nil ? 0 : 1) }
   }
   return [
     Workload(
-      "change sets: a write under observeDeeply",
-      [floor]
-        + atBothSizes(first: .atMost(10, of: "floor")) { document in
-          let observation: KeyValueObservation = document.root.observeDeeply {
-            tally($0[0].change.newValue as? Int ?? 0)
-          }
-          return { [leaf = opaque(document.leaf)] stopwatch in
-            stopwatch.loop { leaf.count = $0 }
-            extendLifetime((document, observation))
-          }
-        }),
+      "change sets: a write under observeDeeply", checksum: { $0 },
+      [floor] + atBothSizes(first: .atMost(10, of: "floor")) { write(in: $0) { tally($0.count) } } + [reading]),
     Workload("change sets: a proxy append and removal", checksum: { 2 * $0 }, atBothSizes(appendAndRemove)),
     Workload("change sets: undo and redo of an append", checksum: { $0 }, atBothSizes(undoAndRedo)),
     Workload(
@@ -86,6 +80,16 @@ private func atBothSizes(first: Contestant.Target? = nil, _ prepare: @escaping (
     Contestant(name(size), size == sizes[0] ? first : .atMost(1.5, of: name(sizes[0]))) {
       prepare(Document(size: size))
     }
+  }
+}
+
+private func write(in document: Document, handler: @escaping (ChangeSet) -> Void) -> (Stopwatch) -> Void {
+  let (observation, leaf): (KeyValueObservation, Topic) = (
+    document.root.observeDeeply(changeHandler: handler), opaque(document.leaf)
+  )
+  return { stopwatch in
+    stopwatch.loop { leaf.count = $0 }
+    extendLifetime((document, observation))
   }
 }
 

@@ -35,8 +35,7 @@ final class Scheduler {
   /// How many writes have begun, and keep the ``Turn`` from ending until they have stored.
   @usableFromInline @exclusivity(unchecked) var unfinishedWrites: Int = 0
   /// That of the innermost batch that has one.
-  @exclusivity(unchecked) var origin: (any Sendable)?
-  @exclusivity(unchecked) var spareTurn: Turn?
+  @exclusivity(unchecked) var origin: Origin?
   @exclusivity(unchecked) var waiting: WaitingWork = WaitingWork()
 
   @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []
@@ -198,7 +197,9 @@ final class Scheduler {
       for loop in exchange(&stoppedLoops, with: [:]).values { loop.report() }
     }
     // Waiting is safe only here. Inside a handler or a lock, the thread that we wait for might be waiting for us.
-    for delivery in exchange(&congested, with: []) { delivery.waitWhileCongested() }
+    if !congested.isEmpty {
+      for delivery in exchange(&congested, with: []) { delivery.waitWhileCongested() }
+    }
   }
 
   private func runFollowUps() {
@@ -246,13 +247,13 @@ final class Scheduler {
 struct WaitingWork {
   var followUps: [() -> Void] = []
   var deliveries: [SerialDelivery] = []
-  var turn: Turn?
+  var turn: Turn = Turn()
   var afterLastTurn: [() -> Void] = []
 
-  var isEmpty: Bool { followUps.isEmpty && deliveries.isEmpty && turn == nil && afterLastTurn.isEmpty }
+  var isEmpty: Bool { followUps.isEmpty && deliveries.isEmpty && turn.id == nil && afterLastTurn.isEmpty }
 
   mutating func append(_ later: WaitingWork) {
-    if let turn { turn.participants += later.turn?.participants ?? [] } else { turn = later.turn }
+    turn.append(later.turn)
     afterLastTurn += later.afterLastTurn
     followUps += later.followUps
     deliveries += later.deliveries

@@ -55,9 +55,9 @@ enum TaskHold {
   }
 
   /// Lends the task's turn to its thread, whose next flush gives it back.
-  static func takeTurn() -> Turn? {
-    var turn: Turn?
-    update { turn = $0.work.turn.take() }
+  static func takeTurn() -> Turn {
+    var turn = Turn()
+    update { swap(&turn, &$0.work.turn) }
     return turn
   }
 

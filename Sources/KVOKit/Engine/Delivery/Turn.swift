@@ -1,7 +1,13 @@
 /// All that a thread does from the start of an outermost write or batch until the handlers that it set off have finished.
 ///
-/// A change set is what was stored in one turn. A thread has a `Turn` only while something waits for it to end.
-final class Turn {
+/// A change set is what was stored in one turn.
+struct Turn {
+  /// A task may take its turn to another thread, so this names the thread that began it.
+  struct ID: Equatable {
+    fileprivate let thread: UInt
+    fileprivate let time: UInt64
+  }
+
   /// Something that waits for a turn to end.
   class Participant {
     /// Participants are delivered in this order.
@@ -18,7 +24,15 @@ final class Turn {
     func deliver(on scheduler: Scheduler) {}
   }
 
-  @exclusivity(unchecked) var participants: ContiguousArray<Participant> = []
+  /// Nil until something waits for the turn to end.
+  fileprivate(set) var id: ID?
+  var participants: ContiguousArray<Participant> = []
+
+  mutating func append(_ later: Turn) {
+    if id == nil { self = later } else { participants += later.participants }
+  }
+
+  // MARK: - For clients
 
   /// Whether this thread is delivering a change.
   static var isInHandler: Bool { Scheduler.withCurrent { $0.depth > 0 } }
@@ -32,7 +46,7 @@ final class Turn {
   {
     let scheduler: Scheduler = .current
     return try scheduler.batching { () throws(Failure) in
-      let outer: (any Sendable)? = exchange(&scheduler.origin, with: .some(origin))
+      let outer: Origin? = exchange(&scheduler.origin, with: Origin(origin))
       defer { scheduler.origin = outer }
       return try body()
     }
@@ -48,12 +62,25 @@ final class Turn {
   }
 }
 
+/// What a batch was marked with. Its stores share it.
+final class Origin {
+  let value: any Sendable
+
+  fileprivate init(_ value: any Sendable) {
+    self.value = value
+  }
+}
+
 extension Scheduler {
   /// The turn under way. The caller must be in a scope that flushes as it ends.
-  var turn: Turn {
-    if let turn: Turn = waiting.turn { return turn }
-    let turn: Turn = (TaskHold.bindsCurrentTask ? TaskHold.takeTurn() : nil) ?? spareTurn.take() ?? Turn()
-    (waiting.turn, hasWaitingWork) = (turn, true)
+  @inline(__always)
+  var turnID: Turn.ID {
+    if waiting.turn.id == nil, TaskHold.bindsCurrentTask { waiting.turn = TaskHold.takeTurn() }
+    hasWaitingWork = true
+    if let id: Turn.ID = waiting.turn.id { return id }
+    clock &+= 1
+    let turn = Turn.ID(thread: id, time: clock)
+    waiting.turn.id = turn
     return turn
   }
 
@@ -65,18 +92,23 @@ extension Scheduler {
     return body()
   }
 
-  /// Ends the turn under way. It returns false if there is none.
+  /// Ends the turn under way. It returns false if nothing waits for that.
+  @inline(__always)
   func endTurn() -> Bool {
     assert(isAtTopLevel && openBatches == 0)
-    guard let turn: Turn = waiting.turn.take() else { return false }
-    if turn.participants.count > 1 { turn.participants.sort { $0.order < $1.order } }
+    guard waiting.turn.id.take() != nil else { return false }
     // This keeps the next turn from ending further down the stack.
     depth += 1
-    for participant in turn.participants { participant.close() }
-    for participant in turn.participants { participant.deliver(on: self) }
-    turn.participants.removeAll(keepingCapacity: true)
+    if waiting.turn.participants.count == 1, let only: Turn.Participant = waiting.turn.participants.popLast() {
+      // This keeps the array's memory for the next turn.
+      only.close()
+      only.deliver(on: self)
+    } else {
+      let all: [Turn.Participant] = exchange(&waiting.turn.participants, with: []).sorted { $0.order < $1.order }
+      for participant in all { participant.close() }
+      for participant in all { participant.deliver(on: self) }
+    }
     depth -= 1
-    spareTurn = turn
     return true
   }
 }

@@ -1,6 +1,6 @@
 /// What is the same about one property in every instance of a class. The nodes share it, which keeps them small.
 @usableFromInline
-final class PropertyDescriptor: Sendable {
+final class PropertyDescriptor: @unchecked Sendable {
   /// What only a getter can tell, since only it is given the property's key path.
   @usableFromInline
   final class Accessors: @unchecked Sendable {
@@ -32,6 +32,8 @@ final class PropertyDescriptor: Sendable {
   @usableFromInline let valueKind: ValueKind
   @usableFromInline let traits: Node.Traits
   @usableFromInline let accessors: LazyReference<Accessors> = LazyReference()
+  /// What journals know about the property, once one has covered it.
+  let companion: LazyReference<AnyObject> = LazyReference()
   private let next: LazyReference<PropertyDescriptor> = LazyReference()
 
   init(of ownerType: AnyClass, offset: Int, valueType: Any.Type) {

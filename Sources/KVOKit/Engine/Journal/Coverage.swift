@@ -11,8 +11,6 @@ final class Coverage {
     let id: ObjectIdentifier
     /// Nil for the root, which the journal must not keep alive.
     let object: AnyObject?
-    /// Those that are not ignored.
-    @exclusivity(unchecked) fileprivate(set) var fields: [WrappedField] = []
     @exclusivity(unchecked) fileprivate(set) var firstLink: Link?
     @exclusivity(unchecked) fileprivate(set) var incoming: Bag<Link> = Bag()
     /// The one of `incoming` by which it is known to be reached. The routes form a tree.
@@ -125,7 +123,6 @@ final class Coverage {
   private func open(_ member: Member, as object: AnyObject, for journal: Dependent) {
     guard let fields: [WrappedField] = chosenFields(of: object) else { return chores.append(.chooseFields(member)) }
     let isPinned: Bool = member.pins != nil
-    member.fields = fields
     for field in fields {
       let property: Property = field.property(of: object)
       if !isPinned { member.pins = journal.pin(to: property, along: member.pins) }
@@ -148,7 +145,7 @@ final class Coverage {
   }
 
   private func link(_ field: WrappedField, of member: Member) -> Link {
-    if let link: Link = member.links.first(where: { $0.field.offset == field.offset }) { return link }
+    if let link: Link = member.links.first(where: { $0.field === field }) { return link }
     let link = Link(field, of: member)
     member.firstLink = link
     return link

@@ -6,8 +6,14 @@
 ///
 /// Its lock is taken after that of an atomic property, and before the graph's. No user code runs under it.
 final class Journal: Reaction, @unchecked Sendable {
+  /// The entries of one change set.
+  struct Page {
+    let entries: ContiguousArray<JournalEntry>
+    let journal: Journal
+  }
+
   enum Client {
-    case observer((_ changeSet: [JournalEntry], Journal) -> Void)
+    case observer((Page) -> Void)
     /// An undo history must be able to cut a change set short, so it is given each store at once, under the lock. It is
     /// told of the end of a set before any observer is, and whether that set is part of a feedback loop.
     case history(append: (RestorableChange) -> Void, endSet: (_ isInLoop: Bool) -> Void)
@@ -17,6 +23,8 @@ final class Journal: Reaction, @unchecked Sendable {
   let coverage: Coverage
   let turnOrder: Subscription.ID
   @exclusivity(unchecked) private var queue: ChangeSetQueue = ChangeSetQueue()
+  /// Only `react` uses it.
+  @exclusivity(unchecked) private var delivering: ContiguousArray<PendingSet> = []
   /// Nil once the journal has ended.
   @exclusivity(unchecked) private var client: Client?
 
@@ -36,6 +44,8 @@ final class Journal: Reaction, @unchecked Sendable {
     super.init(request, root: root, needs: .stores)
   }
 
+  private var isForHistory: Bool { turnOrder == 0 }
+
   func object(of member: Coverage.Member) -> AnyObject? {
     member.object ?? subscription.root?.object
   }
@@ -50,46 +60,49 @@ final class Journal: Reaction, @unchecked Sendable {
 
   // MARK: - Hearing
 
-  override func inputDidStore(_ store: Store, on scheduler: Scheduler) {
+  override func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {
     // A root that writes in its `deinit` must not be kept.
     guard subscription.isActive else { return }
-    let turn: Turn = scheduler.turn
-    let chores: [Coverage.Chore] = lock.withLock {
-      let offset = Int(store.property.home.load(ordering: .relaxed) &- UInt(bitPattern: ObjectIdentifier(store.owner)))
-      guard let member: Coverage.Member = coverage.members[ObjectIdentifier(store.owner)],
-        let field: WrappedField = member.fields.first(where: { $0.offset == offset })
-      else { return [] }
-      let set: PendingSet = queue.set(for: PropertyID(owner: member.id, offset: offset), in: turn, of: self)
-      record(store, to: field, of: member, in: set, on: scheduler)
-      guard field.isLink else { return [] }
-
-      let hasCut: Bool =
-        store.wholeChange.map { coverage.follow(whole: $0.newValue, of: field, in: member, for: self) }
-        ?? coverage.follow(store.change, of: field, in: member, for: self)
-      if hasCut { set.hasCutLinks = true }
-      return exchange(&coverage.chores, with: [])
+    let chores: [Coverage.Chore]? = lock.withLock {
+      guard client != nil else { return nil }
+      let set: PendingSet = queue.set(for: store, of: self, on: scheduler)
+      if scheduler.depth > 0, set.causes == nil { noteCauses(of: set, writtenTo: input, on: scheduler) }
+      if isForHistory { tellHistory(of: store) } else { add(store, of: input, to: set, on: scheduler) }
+      return store.unretainedField.borrow(\.isLink) ? follow(store, in: set) : nil
     }
-    if !chores.isEmpty { scheduler.followUp { self.finish(chores) } }
+    if let chores, !chores.isEmpty { scheduler.followUp { self.finish(chores) } }
   }
 
-  private func record(
-    _ store: Store, to field: WrappedField, of member: Coverage.Member, in set: PendingSet, on scheduler: Scheduler
-  ) {
-    let isByHandler: Bool = scheduler.depth > 0
-    if isByHandler, set.causes == nil {
-      set.causes = scheduler.causes.followed(by: store.property)
-      if set.causes?.isRunaway == true { scheduler.stopLoop(through: self, rewriting: store.property) }
-    }
-    if case .history(let append, _) = client {
-      let property = PropertyReference(to: field, of: member, in: self, takesEdits: store.wholeChange == nil)
-      return append(
-        RestorableChange(property: property, change: store.wholeChange ?? store.change, isCovered: member.isCovered))
-    }
-    if !isByHandler { set.origin = scheduler.origin }
-    let origin: (any Sendable)? = scheduler.origin ?? set.origin
+  private func noteCauses(of set: PendingSet, writtenTo property: Property, on scheduler: Scheduler) {
+    set.causes = scheduler.causes.followed(by: property)
+    if set.causes?.isRunaway == true { scheduler.stopLoop(through: self, rewriting: property) }
+  }
+
+  @inline(__always)
+  private func add(_ store: Store, of property: Property, to set: PendingSet, on scheduler: Scheduler) {
+    if scheduler.depth == 0 { set.origin = scheduler.origin }
+    let origin: Origin? = scheduler.origin ?? set.origin
+    guard store.hasSplice else { return set.entries.append(JournalEntry(store, origin: origin)) }
     store.change.forEachStep {
-      set.entries.append(JournalEntry(owner: store.owner, field: field, change: $0, origin: origin))
+      set.entries.append(JournalEntry(EditStore($0, to: property, of: store.owner), origin: origin))
     }
+  }
+
+  private func tellHistory(of store: Store) {
+    guard case .history(let append, _) = client, let member = coverage.members[ObjectIdentifier(store.owner)] else {
+      return
+    }
+    let property = PropertyReference(to: store.field, of: member, in: self, takesEdits: store.whole == nil)
+    append(RestorableChange(property: property, change: (store.whole ?? store).change, isCovered: member.isCovered))
+  }
+
+  private func follow(_ store: Store, in set: PendingSet) -> [Coverage.Chore] {
+    guard let member: Coverage.Member = coverage.members[ObjectIdentifier(store.owner)] else { return [] }
+    let hasCut: Bool =
+      store.whole.map { coverage.follow(whole: $0.change.newValue, of: store.field, in: member, for: self) }
+      ?? coverage.follow(store.change, of: store.field, in: member, for: self)
+    if hasCut { set.hasCutLinks = true }
+    return exchange(&coverage.chores, with: [])
   }
 
   // MARK: - What cannot be done under the lock
@@ -154,20 +167,28 @@ final class Journal: Reaction, @unchecked Sendable {
   }
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
-    let outerCauses: LoopDetector = scheduler.causes
-    defer { scheduler.causes = outerCauses }
     // The sets that other threads add meanwhile bring on a call of their own.
-    var (next, left): (PendingSet?, Int) = lock.withLock { (queue.popReady(), queue.readyCount) }
-    while let set: PendingSet = next, subscription.isActive {
-      scheduler.causes = set.causes ?? LoopDetector()
-      switch client {
-      case .observer(let handler) where !scheduler.causes.isRunaway: handler(set.entries, self)
-      case .history(_, let endSet): endSet(scheduler.causes.isRunaway)
-      default: break
+    lock.withLock { queue.takeReady(into: &delivering) }
+    if delivering.count > 1 { delivering.reverse() }
+    while let set: PendingSet = delivering.popLast() {
+      if let causes: LoopDetector = set.causes {
+        let outer: LoopDetector = exchange(&scheduler.causes, with: causes)
+        deliver(set, isInLoop: causes.isRunaway)
+        scheduler.causes = outer
+      } else {
+        deliver(set, isInLoop: false)
       }
-      next = left > 0 ? lock.withLock { queue.popReady() } : nil
-      left -= 1
     }
+  }
+
+  @inline(__always)
+  private func deliver(_ set: PendingSet, isInLoop: Bool) {
+    switch subscription.isActive ? client : nil {
+    case .observer(let handler) where !isInLoop: handler(Page(entries: set.entries, journal: self))
+    case .history(_, let endSet): endSet(isInLoop)
+    default: break
+    }
+    set.spend()
   }
 
   // MARK: - Paths

@@ -23,13 +23,16 @@ final class WrappedField: @unchecked Sendable {
   let isWeak: Bool
   let isEditable: Bool
   private let wrapper: any StoringWrapper.Type
+  private let valueType: Any.Type
   private let descriptor: PropertyDescriptor
 
   /// Those of the object's class, inherited and private ones too.
   static func all(of object: AnyObject) -> [WrappedField] {
     let type: AnyClass = type(of: object)
     if let known: [WrappedField] = byClass.withLock({ $0[ObjectIdentifier(type)] }) { return known }
-    let fields: [WrappedField] = ClassField.all(of: type).compactMap { WrappedField($0, of: object) }
+    let fields: [WrappedField] = ClassField.all(of: type).compactMap { WrappedField($0, of: object) }.map {
+      unsafeDowncast($0.descriptor.companion.storeIfNil($0), to: WrappedField.self)
+    }
     byClass.withLock { $0[ObjectIdentifier(type)] = fields }
     return fields
   }
@@ -37,6 +40,7 @@ final class WrappedField: @unchecked Sendable {
   private init?(_ field: ClassField, of object: AnyObject) {
     guard let wrapper = field.type as? any StoringWrapper.Type else { return nil }
     (self.wrapper, name, offset, isWeak) = (wrapper, field.wrappedName, field.offset, wrapper.isWeak)
+    valueType = wrapper.valueType
     isLink = !wrapper.isWeak && mayHoldObjects(wrapper.valueType)
     descriptor = .shared(
       for: Unmanaged.passUnretained(object).toOpaque() + field.offset, in: object, valueType: wrapper.valueType)
@@ -49,7 +53,7 @@ final class WrappedField: @unchecked Sendable {
 
   /// Whether `keyPath` is this property of `object`. Only a getter can tell a property's key path, so this may read it.
   func isNamed(by keyPath: AnyKeyPath, in object: AnyObject) -> Bool {
-    guard type(of: keyPath).valueType == wrapper.valueType else { return false }
+    guard type(of: keyPath).valueType == valueType, keyPath.applies(to: object) else { return false }
     let path = KeyPathShape(keyPath)
     guard path.isSingleStep else { return false }
     func readsOnlyThis() -> Bool {
@@ -65,6 +69,17 @@ final class WrappedField: @unchecked Sendable {
     // An override has a key path of its own, which does not say what it overrides.
     return path.ends(in: own.shape) || own.isOverridden && path.isSettable && readsOnlyThis()
   }
+}
+
+extension Store {
+  /// Only for a store that a journal has heard.
+  @inline(__always)
+  var unretainedField: Unmanaged<WrappedField> {
+    descriptor.unsafelyUnwrapped.borrow { $0.companion.unretained.unsafelyUnwrapped.assuming(WrappedField.self) }
+  }
+
+  var field: WrappedField { unretainedField.takeUnretainedValue() }
+  var property: PropertyID { PropertyID(owner: ObjectIdentifier(owner), offset: field.offset) }
 }
 
 /// One property of one object.

@@ -34,7 +34,7 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
     super.init(request, root: WeakHandle(root), needs: [.marks, .stores])
   }
 
-  override func inputDidStore(_ store: Store, on scheduler: Scheduler) {
+  override func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {
     scheduler.followUp { [change = store.change] in
       self.schedule(isDropped: false, on: .current)
       // The handler may still have a use for the elements that have left.

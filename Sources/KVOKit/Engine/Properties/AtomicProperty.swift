@@ -180,7 +180,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   @inlinable @inline(never)
   func tellDependents(old: Value?, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
     if dependentNeeds.contains(.stores) {
-      tellJournals(KeyValueChange(old: old ?? value, new: value).erased, of: owner, on: scheduler)
+      tellJournals(of: SettingStore(old: old ?? value, new: value, to: self, of: owner), on: scheduler)
     }
     return markDependents(after: .store, on: scheduler)
   }
@@ -188,7 +188,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   @inlinable @inline(never)
   func tellDependents(_ edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
     let needs: Dependent.Needs = dependentNeeds
-    if needs.contains(.stores) { tellJournals(edit.erased, of: owner, on: scheduler) }
+    if needs.contains(.stores) { tellJournals(of: EditStore(edit, to: self, of: owner), on: scheduler) }
     guard needs.contains(.edits) else { return markDependents(after: .store, on: scheduler) }
     return markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
   }

@@ -129,18 +129,26 @@ extension StoredProperty {
   /// - Parameter old: Nil for an edit, and at the end of a mutation in place.
   @inlinable @inline(never)
   final func journal(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
-    guard traits.contains(.open), let known: Value = change.valueInJournals.take() else {
-      return tellJournals((edit ?? KeyValueChange(old: old ?? value, new: value)).erased, of: owner, on: scheduler)
+    let store: Store
+    if traits.contains(.open), let known: Value = change.valueInJournals.take() {
+      // A mutation in place is under way, so the value before this store was not one that journals have been told of.
+      store = SettingStore(old: known, new: value, to: self, of: owner)
+      if old != nil || edit != nil { change.valueInJournals = value }
+    } else if let edit {
+      store = EditStore(edit, to: self, of: owner)
+    } else {
+      store = SettingStore(old: old ?? value, new: value, to: self, of: owner)
     }
-    // A mutation in place is under way, so the value before this store was not one that journals have been told of.
-    if old != nil || edit != nil { change.valueInJournals = value }
-    tellJournals(KeyValueChange(old: known, new: value).erased, of: owner, on: scheduler)
+    tellJournals(of: store, on: scheduler)
   }
 
   /// The stores of a manual property count only as the change that announces them.
   final func journalAnnounced(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
     guard dependentNeeds.contains(.stores) else { return }
-    let whole: Edit<Any> = KeyValueChange(old: old ?? value, new: value).erased
-    tellJournals(edit?.erased ?? whole, whole: whole, of: owner, on: scheduler)
+    let whole = SettingStore(old: old ?? value, new: value, to: self, of: owner)
+    let store: Store =
+      edit.map { EditStore($0, to: self, of: owner, whole: whole) }
+      ?? SettingStore(old: whole.old, new: whole.new, to: self, of: owner, whole: whole)
+    tellJournals(of: store, on: scheduler)
   }
 }

@@ -14,7 +14,7 @@ class WriteListener: Dependent, @unchecked Sendable {
 
   /// For `.stores`. It comes straight after the store, in a batch too, and under the lock of an atomic property. So it
   /// must run no user code, and read no atomic property. It can leave such work to `Scheduler.followUp`.
-  func inputDidStore(_ store: Store, on scheduler: Scheduler) {}
+  func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {}
 
   /// For `.edits`. A change of the input has closed, and was nothing but this edit. It must run no user code.
   func inputDidEdit(_ input: Node, _ edit: Edit<Any>, on scheduler: Scheduler) {}
@@ -31,16 +31,6 @@ class WriteListener: Dependent, @unchecked Sendable {
   ///
   /// - Parameter isDropped: Whether the write is part of a feedback loop, so that no handler may hear of it.
   func schedule(isDropped: Bool, on scheduler: Scheduler) {}
-}
-
-/// One store, as a journal hears it.
-struct Store {
-  let property: Property
-  let owner: AnyObject
-  /// A setting with both values, or a proxy's edit.
-  let change: Edit<Any>
-  /// For a manual property, the same as a setting. Silent stores may have gone before, so its edits cannot be replayed.
-  let wholeChange: Edit<Any>?
 }
 
 extension Node {
@@ -64,9 +54,8 @@ extension Property {
   }
 
   @usableFromInline
-  final func tellJournals(_ change: Edit<Any>, whole: Edit<Any>? = nil, of owner: AnyObject, on scheduler: Scheduler) {
-    let store = Store(property: self, owner: owner, change: change, wholeChange: whole)
-    forEachListener(needing: .stores, on: scheduler) { $0.inputDidStore(store, on: scheduler) }
+  final func tellJournals(of store: Store, on scheduler: Scheduler) {
+    forEachListener(needing: .stores, on: scheduler) { $0.inputDidStore(self, store, on: scheduler) }
   }
 
   @usableFromInline

@@ -40,8 +40,8 @@ final class EditFeed: WriteListener, @unchecked Sendable {
 
   // MARK: - Hearing
 
-  override func inputDidStore(_ store: Store, on scheduler: Scheduler) {
-    receive(store.change, at: store.property.version.time)
+  override func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {
+    receive(store.change, at: input.version.time)
   }
 
   /// This releases nothing, since it may run under an atomic property's lock.

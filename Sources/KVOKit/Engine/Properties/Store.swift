@@ -1,0 +1,50 @@
+/// One store, as a dependent that needs `.stores` hears it.
+///
+/// It is a class, and keeps its values in their own type, since each copy of an `Edit<Any>` costs as much as ten writes.
+@usableFromInline
+class Store {
+  @usableFromInline let owner: AnyObject
+  /// That of a wrapped property is never freed.
+  @usableFromInline let descriptor: Unmanaged<PropertyDescriptor>?
+  @usableFromInline let hasSplice: Bool
+  /// For a manual property, the same as a setting. Silent stores may have gone before, so its edits cannot be replayed.
+  @usableFromInline let whole: Store?
+
+  @inlinable @inline(__always)
+  init(to property: Property, of owner: AnyObject, hasSplice: Bool, whole: Store?) {
+    self.owner = owner
+    descriptor = property.descriptor.unretained
+    self.hasSplice = hasSplice
+    self.whole = whole
+  }
+
+  /// A setting with both values, or a proxy's edit.
+  @usableFromInline var change: Edit<Any> { Edit(old: nil, new: nil) }
+}
+
+@usableFromInline
+final class SettingStore<Value>: Store {
+  @usableFromInline let old: Value
+  @usableFromInline let new: Value
+
+  @inlinable @inline(__always)
+  init(old: Value, new: Value, to property: Property, of owner: AnyObject, whole: Store? = nil) {
+    (self.old, self.new) = (old, new)
+    super.init(to: property, of: owner, hasSplice: false, whole: whole)
+  }
+
+  @inlinable override var change: Edit<Any> { Edit(old: .some(old), new: .some(new)) }
+}
+
+@usableFromInline
+final class EditStore<Value>: Store {
+  @usableFromInline let edit: Edit<Value>
+
+  @inlinable
+  init(_ edit: Edit<Value>, to property: Property, of owner: AnyObject, whole: Store? = nil) {
+    self.edit = edit
+    super.init(to: property, of: owner, hasSplice: edit.splice != nil, whole: whole)
+  }
+
+  @inlinable override var change: Edit<Any> { edit.erased }
+}
