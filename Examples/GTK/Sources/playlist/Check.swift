@@ -4,17 +4,21 @@ import CGtk
 @MainActor
 func check(_ window: PlaylistWindow, showing playlist: Playlist) -> Bool {
   var failures: Int = 0
-  func expect(_ step: String, name: String, tracks: [String], rowsMade: Int) {
+  func expect(
+    _ step: String, _ summary: String, _ titles: [String], rowsMade: Int, canUndo: Bool = true, canRedo: Bool = false
+  ) {
+    let rows: [TrackRow] = window.tracks.rows
     let isRight: Bool =
-      [playlist.name, window.name.text] == [name, name] && [playlist.tracks, window.tracks.rows] == [tracks, tracks]
-      && window.summary.text == "\(name): \(tracks.count) tracks" && window.tracks.rowsMade == rowsMade
-      && window.progress.fraction == playlist.download.fraction
-    print(isRight ? "ok" : "FAILED", step, "|", window.name.text, window.tracks.rows, window.progress.fraction)
+      window.summary.text == summary && window.name.text == playlist.name && rows.map(\.title.text) == titles
+      && rows.map(\.votes.text) == playlist.visible.map { "★ \($0.votes)" } && window.tracks.showsItsRows
+      && window.tracks.rowsMade == rowsMade && window.progress.fraction == playlist.download.fraction
+      && window.buttons.undo.isEnabled == canUndo && window.buttons.redo.isEnabled == canRedo
+    print(isRight ? "ok" : "FAILED", step, "|", window.summary.text, rows.map(\.title.text), window.tracks.rowsMade)
     if !isRight { failures += 1 }
   }
-  func type(_ text: String) {
-    var position: Int32 = Int32(window.name.text.count)
-    gtk_editable_insert_text(window.name.opaque, text, -1, &position)
+  func type(_ text: String, into entry: Entry) {
+    var position: Int32 = Int32(entry.text.count)
+    gtk_editable_insert_text(entry.opaque, text, -1, &position)
   }
   func click(_ button: Button) {
     var isClicked: Bool = false
@@ -24,19 +28,31 @@ func check(_ window: PlaylistWindow, showing playlist: Playlist) -> Bool {
   }
 
   runMainLoop { gtk_widget_get_mapped(window.widget) != 0 }
-  expect("open", name: "Morning", tracks: ["Sunrise", "Coffee"], rowsMade: 2)
-  type(" ride along the river")
-  expect("type too much", name: "Morning ride along t", tracks: ["Sunrise", "Coffee"], rowsMade: 2)
+  let first: [String] = ["Sunrise", "Coffee", "Bicycle"]
+  expect("open", "Morning: 3 of 3 tracks, 12 minutes", first, rowsMade: 3, canUndo: false)
+  type(" ride along the river", into: window.name)
+  expect("type too much", "Morning ride along t: 3 of 3 tracks, 12 minutes", first, rowsMade: 3)
   playlist.name = "Café"
-  expect("rename in the model", name: "Café", tracks: ["Sunrise", "Coffee"], rowsMade: 2)
+  expect("rename in the model", "Café: 3 of 3 tracks, 12 minutes", first, rowsMade: 3)
   click(window.buttons.add)
-  expect("add", name: "Café", tracks: ["Sunrise", "Coffee", "Bicycle"], rowsMade: 3)
-  click(window.buttons.sort)
-  expect("sort", name: "Café", tracks: ["Bicycle", "Coffee", "Sunrise"], rowsMade: 5)
-  click(window.buttons.remove)
+  expect("add", "Café: 4 of 4 tracks, 18 minutes", first + ["Rain"], rowsMade: 4)
+  click(window.tracks.rows[2].buttons.vote)
+  expect("vote", "Café: 4 of 4 tracks, 18 minutes", ["Bicycle", "Sunrise", "Coffee", "Rain"], rowsMade: 4)
+  gtk_widget_activate(window.direction.widget)
+  expect("turn round", "Café: 4 of 4 tracks, 18 minutes", ["Sunrise", "Coffee", "Rain", "Bicycle"], rowsMade: 4)
+  type("I", into: window.search)
+  expect("search", "Café: 3 of 4 tracks, 15 minutes", ["Sunrise", "Rain", "Bicycle"], rowsMade: 4)
+  click(window.tracks.rows[0].buttons.remove)
+  expect("remove", "Café: 2 of 3 tracks, 11 minutes", ["Rain", "Bicycle"], rowsMade: 4)
+  let summary: String = "Café: 3 of 4 tracks, 15 minutes"
+  click(window.buttons.undo)
+  expect("undo the removal", summary, ["Sunrise", "Rain", "Bicycle"], rowsMade: 5, canRedo: true)
+  click(window.buttons.undo)
+  expect("undo the vote", summary, ["Sunrise", "Bicycle", "Rain"], rowsMade: 5, canRedo: true)
+  for _ in 0..<2 { click(window.buttons.redo) }
   click(window.buttons.download)
   runMainLoop { window.progress.fraction == 1 }
-  expect("remove and download", name: "Café", tracks: ["Coffee", "Sunrise"], rowsMade: 5)
+  expect("redo both and download", "Café: 2 of 3 tracks, 11 minutes", ["Rain", "Bicycle"], rowsMade: 5)
   return failures == 0
 }
 

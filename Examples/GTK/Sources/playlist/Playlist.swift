@@ -11,24 +11,44 @@ final class Playlist: KeyValueObservable {
       if name.count > Self.longestName { name = String(name.prefix(Self.longestName)) }
     }
   }
-  @Observed private(set) var tracks: [String] = ["Sunrise", "Coffee"]
+  @Observed private(set) var tracks: [Track] = [Track("Sunrise", 4), Track("Coffee", 3), Track("Bicycle", 5)]
+  @Observed var query: String = ""
+  @Observed var showsFavouritesFirst: Bool = true
   let download: Download = Download()
 
-  private var suggestions: [String] = ["Bicycle", "Rain", "Harbour", "Arrival"]
+  @Arranged(
+    \Playlist.tracks, where: { playlist, track in track.matches(playlist.query) },
+    sortedBy: { _, track in track.votes }, ascending: { playlist in !playlist.showsFavouritesFirst })
+  var visible: [Track]
+  @Aggregated(\Playlist.visible, sumOf: \.minutes) var minutes: Int
 
-  var summary: String { "\(name): \(tracks.count) tracks" }
+  private var suggestions: [(title: String, minutes: Int)] = [("Rain", 6), ("Harbour", 4), ("Arrival", 2)]
+
+  var summary: String { "\(name): \(visible.count) of \(tracks.count) tracks, \(minutes) minutes" }
 
   func addTrack() {
-    suggestions.append(suggestions.removeFirst())
-    mutableArrayValue(for: \.tracks).append(suggestions[suggestions.count - 1])
+    let (title, minutes): (String, Int) = suggestions.removeFirst()
+    suggestions.append((title, minutes))
+    mutableArrayValue(for: \.tracks).append(Track(title, minutes))
   }
 
-  func removeFirstTrack() {
-    if !tracks.isEmpty { mutableArrayValue(for: \.tracks).remove(at: 0) }
+  func remove(_ track: Track) {
+    mutableArrayValue(for: \.tracks).removeAll { $0 === track }
+  }
+}
+
+@MainActor
+final class Track: KeyValueObservable {
+  let title: String
+  let minutes: Int
+  @Observed var votes: Int = 0
+
+  init(_ title: String, _ minutes: Int) {
+    (self.title, self.minutes) = (title, minutes)
   }
 
-  func sortTracks() {
-    mutableArrayValue(for: \.tracks).sort(by: <)
+  func matches(_ query: String) -> Bool {
+    query.isEmpty || title.localizedCaseInsensitiveContains(query)
   }
 }
 
