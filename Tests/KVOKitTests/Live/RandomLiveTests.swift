@@ -8,6 +8,7 @@ private final class Office {
   private let desks: [Desk] = [Desk(), Desk()]
   private var tickets: [Ticket]
   private var observers: [(observation: KeyValueObservation, isCurrent: () -> Bool)] = []
+  private var history: UndoHistory?
   private var handlerBudget: Int = 0
   /// How many writes and batches, from outside or from handlers, this step has made.
   private var changes: Int = 0
@@ -44,19 +45,20 @@ private final class Office {
     // Only a long array has its members found by binary search.
     tickets = (0..<(seed % 3 == 0 ? 90 : 8)).map { Ticket("t\($0)", level: $0 % 7, census: census) }
     for desk in desks { desk.tickets = tickets }
+    if seed % 5 < 2 { history = UndoHistory(of: desks[0]) }
     for _ in 0..<seed % 4 * 4 { startObserver() }
   }
 
   func run(steps: Int) {
     while step < steps, failure == nil {
       (step, changes, handlerBudget) = (step + 1, 1, oneIn(3) ? 4 : 0)
-      operate()
+      if let history, oneIn(5) { oneIn(3) ? history.redo() : history.undo() } else { operate() }
       handlerBudget = 0
       for (index, observer) in observers.enumerated() { check(observer.isCurrent(), "observer \(index) is behind") }
       // Left unread, a collection has several steps to catch up on.
       if oneIn(2) { for _ in 0..<6 { read() } }
     }
-    observers = []
+    (observers, history) = ([], nil)
     for desk in desks { desk.neighbour = nil }
   }
 

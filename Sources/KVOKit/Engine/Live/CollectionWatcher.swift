@@ -20,11 +20,11 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
         watcher.subscription.callHandler(on: scheduler) {
           watcher.beginRun(on: scheduler)
           watcher.read(from: root, on: scheduler)
+          if watcher.firstInput == nil {
+            Diagnostics.reportNotObservable(KeyPathShape(keyPath), from: root, at: request.site)
+          }
         }
       }
-    }
-    if watcher.firstInput == nil {
-      Diagnostics.reportNotObservable(KeyPathShape(keyPath), from: root, at: request.site)
     }
     return watcher.subscription
   }
