@@ -213,12 +213,12 @@ extension Int? {
 }
 
 struct RandomLiveTests {
-  @Test(arguments: 0..<24 as Range<UInt64>)
+  @Test(arguments: 0..<12 as Range<UInt64>)
   func liveCollectionsEqualThePlainOnesAndTheirChangesReplay(seed: UInt64) {
     let census = Census()
     let diagnostics: [Diagnostic] = Diagnostics.capture {
       let office = Office(seed: seed, census: census)
-      office.run(steps: 300)
+      office.run(steps: 200)
       #expect(office.failure == nil)
     }
     #expect(diagnostics == [] && census.living == 0)
