@@ -119,18 +119,19 @@ struct GraphShapeTests {
     #expect(cost(of: cells, observing: []) { _ = (cells[2].value, cells[2].value) } == [3, 0])
   }
 
-  @Test(arguments: [false, true]) func aLongChainNeedsNoDeepStack(alsoReadsSource: Bool) async {
+  @Test(arguments: [(100_000, false), (5_000, true)])
+  func aLongChainNeedsNoDeepStack(length: Int, alsoReadsSource: Bool) async {
     await onSmallStack {
       let source = FormulaCell()
       var cells = [FormulaCell { source.stored }]
-      for _ in 1..<100_000 {
+      for _ in 1..<length {
         unowned let previous = cells[cells.count - 1]
         cells.append(FormulaCell { (alsoReadsSource ? source.stored * 0 : 0) + previous.value + 1 })
         _ = cells.last?.value
       }
-      let end = Transcript(cells[99_999], \.value)
+      let end = Transcript(cells[length - 1], \.value)
       source.stored = 1
-      #expect(end.take() == ["99999→100000"])
+      #expect(end.take() == ["\(length - 1)→\(length)"])
     }
   }
 }

@@ -98,7 +98,8 @@ struct ArrangedTests {
     observation.invalidate()
   }
 
-  @Test func observingDoesNotMakeAChangeCopyTheArray() {
+  @Test(.disabled(if: isFallback, "A nested path gets whole values"))
+  func observingDoesNotMakeAChangeCopyTheArray() {
     let root = Desk()
     root.neighbour = desk
     let observations = [
@@ -251,7 +252,7 @@ struct ArrangedTests {
     let (binding, transcript) = (scores.bind(\.sorted, to: screen, \.rows), Transcript(scores, \.sorted))
     scores.mutableArrayValue(for: \.items).append(contentsOf: [3, 1, 2])
     #expect(screen.shown == [2, 3] && screen.highRows == 1 && scores.total == 6 && scores.best == 3)
-    #expect(transcript.take() == ["insertion [0, 1, 2] _→[1, 2, 3]"])
+    #expect(transcript.take() == [isFallback ? "[]→[1, 2, 3]" : "insertion [0, 1, 2] _→[1, 2, 3]"])
     binding.invalidate()
   }
 }

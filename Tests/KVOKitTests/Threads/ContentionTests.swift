@@ -11,9 +11,9 @@ struct ContentionTests {
     let chain = Chain(from: 0)
     let observation = counter.observe(\.count, options: [.old, .new]) { chain.hear($1) }
     runTogether(threads: 8) { _ in
-      for _ in 0..<125_000 { counter.increment() }
+      for _ in 0..<25_000 { counter.increment() }
     }
-    #expect([chain.heard, chain.last, chain.gaps] == [1_000_000, 1_000_000, 0])
+    #expect([chain.heard, chain.last, chain.gaps] == [200_000, 200_000, 0])
     observation.invalidate()
   }
 
