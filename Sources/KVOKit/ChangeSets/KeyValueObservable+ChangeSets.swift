@@ -3,9 +3,7 @@ extension KeyValueObservable {
   ///
   /// It covers every ``Observed``, ``ObservedAtomic`` and ``ObservedWeak`` property, and the announced changes of
   /// ``ObservedManually`` ones, inherited and private ones too. The handler runs after all other handlers, and what it
-  /// writes makes the next change set.
-  ///
-  /// - Parameter ignored: Properties to leave out.
+  /// writes makes the next change set. List any properties to leave out in `ignored`.
   public func observeProperties(
     ignoring ignored: [AnyKeyPath] = [], fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (ChangeSet) -> Void
@@ -23,8 +21,8 @@ extension KeyValueObservable {
   ///
   /// It follows the strong wrapped properties into observable objects, through optionals, arrays, sets and dictionary
   /// values. An object is covered from the store that adds it until the end of the change set in which it leaves.
+  /// The properties in `ignored`, which may be of any class, are neither recorded nor followed.
   ///
-  /// - Parameter ignored: Properties, of any class, that are neither recorded nor followed.
   /// - Complexity: Starting and ending are linear in the number of properties covered.
   public func observeDeeply(
     ignoring ignored: [AnyKeyPath] = [], fileID: String = #fileID, line: Int = #line,

@@ -35,7 +35,7 @@ public final class UndoHistory: KeyValueObservable {
 
   /// Starts recording. The present state counts as saved.
   ///
-  /// - Parameter ignored: Properties, of any class, that are neither recorded nor followed.
+  /// The properties in `ignored`, which may be of any class, are neither recorded nor followed.
   public init(
     of root: some KeyValueObservable, ignoring ignored: [AnyKeyPath] = [], fileID: String = #fileID, line: Int = #line
   ) {
@@ -71,10 +71,8 @@ public final class UndoHistory: KeyValueObservable {
 
   /// Runs `body` as a batch, and names the step that it makes. If `body` throws, what it stored is taken back.
   ///
-  /// Calls may nest, and the outermost names the step.
-  ///
-  /// - Parameter coalescing: Joins the previous step if that has the same name, as for typing. It never reaches across an
-  ///   undo, a redo or the saved mark.
+  /// Calls may nest, and the outermost names the step. With `coalescing`, the step joins the previous one if that has the
+  /// same name, as for typing. Coalescing never reaches across an undo, a redo or the saved mark.
   public func perform<Result, Failure>(
     _ name: String, coalescing: Bool = false, _ body: () throws(Failure) -> Result
   ) throws(Failure) -> Result {
