@@ -39,9 +39,10 @@ extension Array: EditableCollection {
   }
 
   @inlinable
-  func insertion(of incoming: [Element], at index: Int) -> Edit<Self> {
+  func insertion(of incoming: consuming [Element], at index: Int) -> Edit<Self> {
     require((0...count).contains(index), "Array index is out of range")
-    return Edit(.insertion, old: nil, new: incoming, ranges: incoming.isEmpty ? [] : [index..<index + incoming.count])
+    let range: Range<Int> = index..<index + incoming.count
+    return Edit(.insertion, old: nil, new: incoming, ranges: range.isEmpty ? [] : [range])
   }
 
   @inlinable

@@ -55,7 +55,7 @@ final class StoredChange<Value>: OpenChange {
   /// The same for a change that was one edit.
   @inlinable @inline(__always)
   func publish(as edit: Edit<Value>, of property: StoredProperty<Value>, in owner: AnyObject, on scheduler: Scheduler) {
-    guard cohorts.count == 1 else { return publishToCohorts(edit, of: property, in: owner, on: scheduler) }
+    guard _fastPath(cohorts.count == 1) else { return publishToCohorts(edit, of: property, in: owner, on: scheduler) }
     publishToOnlyCohort(of: property, on: scheduler) { audience, old, reactions in
       let new: Value? = property.observerNeeds.contains(.newAfterEdit) ? property.value : nil
       property.publish(Write(audience: audience, old: old, new: new), as: edit, to: reactions, of: owner, on: scheduler)
@@ -69,7 +69,7 @@ final class StoredChange<Value>: OpenChange {
   ) {
     // Releasing a value may run the user's code, so this goes last.
     let unneeded: Value? = valueInJournals.take()
-    let (audience, old): Cohort = cohorts.remove(at: 0)
+    let (audience, old): Cohort = cohorts.removeLast()
     publish(audience, old, property.markDependents(after: .close, on: scheduler))
     extendLifetime(unneeded)
   }
