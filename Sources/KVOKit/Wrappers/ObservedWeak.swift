@@ -36,7 +36,7 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     set {
       check(newValue)
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      guard let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper) else {
+      guard let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper)?.takeUnretainedValue() else {
         wrapper.pointee.storage.value = newValue
         return
       }

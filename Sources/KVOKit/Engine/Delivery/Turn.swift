@@ -26,10 +26,19 @@ struct Turn {
 
   /// Nil until something waits for the turn to end.
   fileprivate(set) var id: ID?
-  var participants: ContiguousArray<Participant> = []
+  /// Most turns have just one, which then needs no array.
+  fileprivate var firstParticipant: Participant?
+  fileprivate var otherParticipants: [Participant] = []
+
+  @inline(__always)
+  mutating func add(_ participant: Participant) {
+    if firstParticipant == nil { firstParticipant = participant } else { otherParticipants.append(participant) }
+  }
 
   mutating func append(_ later: Turn) {
-    if id == nil { self = later } else { participants += later.participants }
+    if id == nil { id = later.id }
+    if let first: Participant = later.firstParticipant { add(first) }
+    otherParticipants += later.otherParticipants
   }
 
   // MARK: - For clients
@@ -99,16 +108,21 @@ extension Scheduler {
     guard waiting.turn.id.take() != nil else { return false }
     // This keeps the next turn from ending further down the stack.
     depth += 1
-    if waiting.turn.participants.count == 1, let only: Turn.Participant = waiting.turn.participants.popLast() {
-      // This keeps the array's memory for the next turn.
-      only.close()
-      only.deliver(on: self)
-    } else {
-      let all: [Turn.Participant] = exchange(&waiting.turn.participants, with: []).sorted { $0.order < $1.order }
-      for participant in all { participant.close() }
-      for participant in all { participant.deliver(on: self) }
+    if let first: Turn.Participant = waiting.turn.firstParticipant.take() {
+      if waiting.turn.otherParticipants.isEmpty {
+        first.close()
+        first.deliver(on: self)
+      } else {
+        closeAndDeliver([first] + exchange(&waiting.turn.otherParticipants, with: []))
+      }
     }
     depth -= 1
     return true
+  }
+
+  private func closeAndDeliver(_ participants: [Turn.Participant]) {
+    let ordered: [Turn.Participant] = participants.sorted { $0.order < $1.order }
+    for participant in ordered { participant.close() }
+    for participant in ordered { participant.deliver(on: self) }
   }
 }

@@ -105,26 +105,36 @@ struct Refresh: ~Copyable {
     return scheduler.borrow { scheduler in context.borrow { run(owner: owner, in: $0, on: scheduler) } }
   }
 
-  @inline(never)
+  @inline(__always)
   private mutating func run(owner: Unmanaged<AnyObject>?, in context: GraphContext, on scheduler: Scheduler) -> Bool {
     let base: Int = context.frames.count
     root.borrow { context.push($0, owner: owner, on: scheduler) }
     while true {
-      if descend(in: context, on: scheduler) { continue }
-      let frame: UnsafeMutablePointer<RefreshFrame> = context.frames.last
-      let (dependent, mustRun): (Unmanaged<Dependent>, Bool) = (frame.pointee.dependent, frame.pointee.mustRun)
-      if !mustRun {
-        acquireLock()
-        frame.pointee.endWithoutRun()
-      } else if dependent.borrow({ $0.kind == .cached }) {
-        releaseLock()
-        lock = frame.pointee.owner.unsafelyUnwrapped.borrow { owner in
-          dependent.assuming(CachedNode.self).borrow { $0.runFormula(of: owner, in: context, on: scheduler) }
-        }
-      }
-      context.frames.removeAll(from: context.frames.count &- 1)
-      if context.frames.count == base { return mustRun }
+      while descend(in: context, on: scheduler) {}
+      // A change usually carries through several values, each of which can then run with no more checking.
+      repeat {
+        let mustRun: Bool = finishTopFrame(in: context, on: scheduler)
+        if context.frames.count == base { return mustRun }
+      } while context.refreshDepth < Self.deepNesting && context.frames.last.pointee.takeChangeOfRefreshedInput()
     }
+  }
+
+  /// Runs the top frame's formula if it must, and removes the frame. Returns whether an input had changed.
+  @inline(__always)
+  private mutating func finishTopFrame(in context: GraphContext, on scheduler: Scheduler) -> Bool {
+    let frame: UnsafeMutablePointer<RefreshFrame> = context.frames.last
+    let (dependent, mustRun): (Unmanaged<Dependent>, Bool) = (frame.pointee.dependent, frame.pointee.mustRun)
+    if !mustRun {
+      acquireLock()
+      frame.pointee.endWithoutRun()
+    } else if dependent.borrow({ $0.kind == .cached }) {
+      releaseLock()
+      lock = frame.pointee.owner.unsafelyUnwrapped.borrow { owner in
+        dependent.assuming(CachedNode.self).borrow { $0.runFormula(of: owner, in: context, on: scheduler) }
+      }
+    }
+    context.frames.removeAll(from: context.frames.count &- 1)
+    return mustRun
   }
 
   /// Goes on through the inputs of the top frame. Returns true if it has claimed one that must be refreshed first.
@@ -213,6 +223,15 @@ extension GraphContext {
 }
 
 extension RefreshFrame {
+  /// Whether the input that has just been refreshed has changed, so that the dependent must run.
+  @inline(__always)
+  fileprivate mutating func takeChangeOfRefreshedInput() -> Bool {
+    let edge: Edge = nextInput.unsafelyUnwrapped
+    guard let input: Unmanaged<Node> = edge.source, input.borrow({ $0.version }) != edge.version else { return false }
+    mustRun = true
+    return true
+  }
+
   /// For a dependent whose inputs turned out not to have changed. The caller must hold the graph lock.
   @inline(__always)
   fileprivate func endWithoutRun() {

@@ -79,12 +79,14 @@ struct ChangeSetQueue {
 
   var hasOpenSetThatCutLinks: Bool { open.contains { $0.hasCutLinks } }
 
-  /// The set that a store of this thread belongs to.
+  /// The set that a store of this thread belongs to. The queue keeps it alive.
   @inline(__always)
-  mutating func set(for store: Store, of journal: Journal, on scheduler: Scheduler) -> PendingSet {
+  mutating func set(for store: Store, of journal: Journal, on scheduler: Scheduler) -> Unmanaged<PendingSet> {
     let turn: Turn.ID = scheduler.turnID
-    let set: PendingSet = open.last { $0.turn == turn } ?? begin(turn, of: journal, on: scheduler)
-    return open.count == 1 && latest.isEmpty ? set : order(set, for: store.property, of: journal, on: scheduler)
+    let set: Unmanaged<PendingSet> =
+      open.last { $0.turn == turn }.map(Unmanaged.passUnretained) ?? begin(turn, of: journal, on: scheduler)
+    if open.count == 1, latest.isEmpty { return set }
+    return .passUnretained(order(set.takeUnretainedValue(), for: store.property, of: journal, on: scheduler))
   }
 
   @inline(__always)
@@ -106,16 +108,18 @@ struct ChangeSetQueue {
   }
 
   @inline(__always)
-  private mutating func begin(_ turn: Turn.ID, of journal: Journal, on scheduler: Scheduler) -> PendingSet {
+  private mutating func begin(_ turn: Turn.ID, of journal: Journal, on scheduler: Scheduler) -> Unmanaged<PendingSet> {
     if latest.isEmpty, let other: PendingSet = open.first {
       for entry in other.entries { latest[entry.property] = other }
     }
     if newest?.isSpent.load(ordering: .acquiring) != true { newest = PendingSet(of: journal) }
-    let set: PendingSet = newest.unsafelyUnwrapped
-    set.isSpent.store(false, ordering: .relaxed)
-    set.turn = turn
-    open.append(set)
-    scheduler.waiting.turn.participants.append(set)
+    let set: Unmanaged<PendingSet> = .passUnretained(newest.unsafelyUnwrapped)
+    set.borrow { set in
+      set.isSpent.store(false, ordering: .relaxed)
+      set.turn = turn
+      open.append(set)
+      scheduler.waiting.turn.add(set)
+    }
     return set
   }
 
@@ -127,7 +131,8 @@ struct ChangeSetQueue {
     var set: PendingSet = set
     if let previous: PendingSet = latest[property], previous !== set {
       if !set.successors.isEmpty {
-        let firstPart: PendingSet = exchange(&set, with: begin(scheduler.turnID, of: journal, on: scheduler))
+        let firstPart: PendingSet = set
+        set = begin(scheduler.turnID, of: journal, on: scheduler).takeUnretainedValue()
         set.origin = firstPart.origin
         make(set, waitFor: firstPart)
       }

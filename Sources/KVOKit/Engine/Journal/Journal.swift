@@ -65,10 +65,11 @@ final class Journal: Reaction, @unchecked Sendable {
     guard subscription.isActive else { return }
     let chores: [Coverage.Chore]? = lock.withLock {
       guard client != nil else { return nil }
-      let set: PendingSet = queue.set(for: store, of: self, on: scheduler)
-      if scheduler.depth > 0, set.causes == nil { noteCauses(of: set, writtenTo: input, on: scheduler) }
-      if isForHistory { tellHistory(of: store) } else { add(store, of: input, to: set, on: scheduler) }
-      return store.unretainedField.borrow(\.isLink) ? follow(store, in: set) : nil
+      return queue.set(for: store, of: self, on: scheduler).borrow { set in
+        if scheduler.depth > 0, set.causes == nil { noteCauses(of: set, writtenTo: input, on: scheduler) }
+        if isForHistory { tellHistory(of: store) } else { add(store, of: input, to: set, on: scheduler) }
+        return store.unretainedField.borrow(\.isLink) ? follow(store, in: set) : nil
+      }
     }
     if let chores, !chores.isEmpty { scheduler.followUp { self.finish(chores) } }
   }
@@ -80,7 +81,7 @@ final class Journal: Reaction, @unchecked Sendable {
 
   @inline(__always)
   private func add(_ store: Store, of property: Property, to set: PendingSet, on scheduler: Scheduler) {
-    if scheduler.depth == 0 { set.origin = scheduler.origin }
+    if scheduler.depth == 0, set.origin !== scheduler.origin { set.origin = scheduler.origin }
     let origin: Origin? = scheduler.origin ?? set.origin
     guard store.hasSplice else { return set.entries.append(JournalEntry(store, origin: origin)) }
     store.change.forEachStep {

@@ -24,8 +24,10 @@ enum Mutation<Value> {
           return .direct(property, old: property.borrow { $0.observerNeeds.contains(.old) ? $0.storage.pointee : nil })
         }
       }
-      return StoredProperty<Value>.forWriting(at: slot).map { beginIndirectly($0, in: owner, on: scheduler) }
-        ?? .unobserved
+      guard let property: Unmanaged<StoredProperty<Value>> = StoredProperty.forWriting(at: slot) else {
+        return .unobserved
+      }
+      return beginIndirectly(property.takeUnretainedValue(), in: owner, on: scheduler)
     }
   }
 

@@ -44,27 +44,27 @@ extension StoredProperty {
   /// The setter of an `@Observed` or `@ObservedManually` property, for any write.
   @inlinable @inline(never)
   static func storeIndirectly(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
-    guard let property: StoredProperty = forWriting(at: slot) else {
+    guard let property: Unmanaged<StoredProperty> = forWriting(at: slot) else {
       storage(after: slot).pointee = newValue
       return
     }
-    Scheduler.withCurrent { property.write(newValue, in: owner, on: $0) }
+    Scheduler.withCurrent { scheduler in property.borrow { $0.write(newValue, in: owner, on: scheduler) } }
   }
 
   /// The node that a write has to go through. If nobody needs it any more, this empties the slot and returns nil.
-  @inlinable
-  static func forWriting(at slot: UnsafeMutableRawPointer) -> StoredProperty? {
+  @inlinable @inline(__always)
+  static func forWriting(at slot: UnsafeMutableRawPointer) -> Unmanaged<StoredProperty>? {
     if let property: Unmanaged<StoredProperty> = Slot.node(at: slot)?.assuming(StoredProperty.self),
       property.borrow({ $0.isInUse })
     {
-      return property.takeUnretainedValue()
+      return property
     }
     Slot.empty(slot)
     return nil
   }
 
   /// Inside a handler or a getter, code further down the stack may be using the node, or be about to attach to it.
-  @inlinable final var isInUse: Bool {
+  @inlinable @inline(__always) final var isInUse: Bool {
     !dependentNeeds.isEmpty || !observerNeeds.isEmpty || traits.contains(.open) || !isIdle
       || !Scheduler.withCurrent { $0.isAtTopLevel }
   }
@@ -129,26 +129,23 @@ extension StoredProperty {
   /// - Parameter old: Nil for an edit, and at the end of a mutation in place.
   @inlinable @inline(never)
   final func journal(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
-    let store: Store
     if traits.contains(.open), let known: Value = change.valueInJournals.take() {
       // A mutation in place is under way, so the value before this store was not one that journals have been told of.
-      store = SettingStore(old: known, new: value, to: self, of: owner)
       if old != nil || edit != nil { change.valueInJournals = value }
+      tellJournals(of: SettingStore(old: known, new: value, to: self, of: owner), on: scheduler)
     } else if let edit {
-      store = EditStore(edit, to: self, of: owner)
+      tellJournals(of: EditStore(edit, to: self, of: owner), on: scheduler)
     } else {
-      store = SettingStore(old: old ?? value, new: value, to: self, of: owner)
+      tellJournals(of: SettingStore(old: old ?? value, new: value, to: self, of: owner), on: scheduler)
     }
-    tellJournals(of: store, on: scheduler)
   }
 
   /// The stores of a manual property count only as the change that announces them.
   final func journalAnnounced(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
     guard dependentNeeds.contains(.stores) else { return }
-    let whole = SettingStore(old: old ?? value, new: value, to: self, of: owner)
-    let store: Store =
-      edit.map { EditStore($0, to: self, of: owner, whole: whole) }
-      ?? SettingStore(old: whole.old, new: whole.new, to: self, of: owner, whole: whole)
+    let store = AnnouncedStore(
+      edit: edit.map { EditStore($0, to: self, of: owner) },
+      setting: SettingStore(old: old ?? value, new: value, to: self, of: owner), to: self)
     tellJournals(of: store, on: scheduler)
   }
 }
