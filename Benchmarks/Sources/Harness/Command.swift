@@ -23,6 +23,8 @@ public func runBenchmarks(headlines: [Headline], workloads: () -> [Workload], fi
     return
   }
 
+  // First, since a heap that the workloads have fragmented gives out blocks that are larger than was asked for.
+  var counts: Table = .counts(counted)
   var times: Table = .times
   let results: [WorkloadResult] = timed.map { workload in
     let result: WorkloadResult = options.runner.run(workload)
@@ -30,7 +32,6 @@ public func runBenchmarks(headlines: [Headline], workloads: () -> [Workload], fi
     times.printNewLines()
     return result
   }
-  var counts: Table = .counts(counted)
   counts.printNewLines()
   let headlined: [HeadlineResult] = headlines.compactMap { HeadlineResult($0, among: results) }
   if options.filters.isEmpty, headlined.count < headlines.count { fail("a headline names a row that does not exist") }
