@@ -138,10 +138,11 @@ public final class UndoHistory: KeyValueObservable {
 
   // MARK: - Steps
 
-  /// Closes the step under way, and then changes the stack.
+  /// Closes the step under way, and then changes the stack. The steps are of no use once the root has died.
   private func update(_ body: () -> Void) {
     notifyingOnce {
       closeStep()
+      if observation?.isActive == false { stack.removeAll() }
       body()
     }
   }

@@ -239,6 +239,23 @@ import Testing
     #expect(weakDocument == nil)
   }
 
+  @Test(arguments: [false, true]) func nothingIsRestoredOnceTheRootHasDied(byThrowing: Bool) {
+    var document: Topic? = Topic()
+    let child = Topic()
+    document?.next = child
+    let history = document.map { UndoHistory(of: $0) }
+    child.count = 1
+    try? history?.perform("Append") {
+      child.mutableArrayValue(for: \.numbers).append(1)
+      document = nil
+      child.numbers = []
+      if byThrowing { throw Failure() }
+    }
+    history?.undo()
+    history?.undo()
+    #expect(child.numbers == [] && child.count == 1 && history?.canUndo == false && history?.canRedo == false)
+  }
+
   @Test func oddValuesComeBackExactly() {
     final class Odd: KeyValueObservable {
       @Observed var nested: Int?? = .some(nil)

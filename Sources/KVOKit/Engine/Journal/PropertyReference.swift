@@ -33,6 +33,10 @@ final class PropertyReference {
 
   var id: PropertyID { PropertyID(owner: member.id, offset: field.offset) }
 
+  private var livingObjects: (root: AnyObject, owner: AnyObject)? {
+    journal.object(of: journal.coverage.root).map { ($0, member.object ?? $0) }
+  }
+
   /// The change in a form that keeps neither a weak property's target nor the root.
   func weakening(_ change: Edit<Any>) -> Edit<Any> {
     guard field.isWeak || field.isLink, !field.isEditable else { return change }
@@ -46,9 +50,12 @@ final class PropertyReference {
 
   /// Makes the changes that `plan` returns, without running `willSet` or `didSet`. The caller must be in a batch.
   ///
+  /// It does nothing once the root has died. Stores go unheard from then on, so an edit may no longer fit.
+  ///
   /// - Parameter plan: Is called again if the user's code has run since, which may have written the property.
   func restore(plan: () -> [Edit<Any>]) {
-    guard let object: AnyObject = journal.object(of: member) else { return }
+    guard let (root, object) = livingObjects else { return }
+    defer { extendLifetime(root) }
     field.property(of: object).restore(in: object, on: .current) {
       plan().map { $0.map { value in .some((value as? WeakValue).map { $0.handle.object as Any } ?? value) } }
     }
@@ -56,7 +63,7 @@ final class PropertyReference {
 
   /// One setting in place of the latest changes of a collection, if they outnumber its elements.
   func condensing(_ changes: [Edit<Any>]) -> Edit<Any>? {
-    guard let object: AnyObject = journal.object(of: member) else { return nil }
+    guard let (_, object) = livingObjects else { return nil }
     let property: Property = field.property(of: object)
     var value: Any?
     property.excludingWrites { value = property.erasedValue }
