@@ -35,7 +35,7 @@ final class CollectionTrack {
   deinit { table.tracks[property.id] = nil }
 
   func noteUnrecorded(_ change: Edit<Any>) {
-    drift.append(change)
+    drift.append(property.weakening(change))
   }
 
   /// Keeps the drift no larger than the collection. Every store so far must have been noted.

@@ -239,6 +239,52 @@ import Testing
     #expect(weakDocument == nil)
   }
 
+  @Test func theRootComesBackIntoEveryContainerButIsNotKeptByOne() {
+    final class Document: Topic {
+      @Observed var selection: Set<Topic> = []
+      @Observed var grid: [String: [Topic?]] = [:]
+      @Observed var anything: Any = 0
+      @Observed var key: AnyHashable = 0
+    }
+    weak var weakDocument: Document?
+    let history: UndoHistory
+    do {
+      let (document, other) = (Document(), Topic())
+      (weakDocument, history) = (document, UndoHistory(of: document))
+      let children = document.mutableArrayValue(for: \.children)
+      history.perform("Fill") {
+        children.append(contentsOf: [other, document])
+        (document.selection, document.grid) = ([document, other], ["a": [nil, document], "b": [other]])
+        (document.anything, document.key) = (document, document)
+      }
+      history.perform("Clear") {
+        children.removeLast()
+        (document.selection, document.grid, document.anything, document.key) = ([], [:], 0, 0)
+      }
+      // Enough unrecorded edits to be condensed into a setting, and then some that are not.
+      for count in [20, 1] {
+        history.withoutRecording {
+          withBatchedChanges {
+            for _ in 0..<count {
+              children.removeLast()
+              children.append(document)
+            }
+          }
+        }
+      }
+      history.undo()
+      #expect(document.children == [other, document] && document.selection == [document, other])
+      #expect(document.grid == ["a": [nil, document], "b": [other]] && document.key == AnyHashable(document))
+      #expect(type(of: document.anything) == Document.self && document.anything as? Document === document)
+      history.redo()
+      history.withoutRecording {
+        children.append(document)
+        children.removeLast()
+      }
+    }
+    #expect(weakDocument == nil && history.canUndo)
+  }
+
   @Test(arguments: [false, true]) func nothingIsRestoredOnceTheRootHasDied(byThrowing: Bool) {
     var document: Topic? = Topic()
     let child = Topic()

@@ -1,9 +1,22 @@
-// Finding the objects in a property's value. None of this runs the user's code.
+// Finding the objects in a property's value. None of this runs the user's code, except filling a stencil, which hashes.
 
 /// Where an element lies in a container.
 enum ContainerStep {
   case index(Int)
   case key(Any)
+}
+
+/// A value with a hole wherever it held one particular object, which it therefore does not keep alive.
+struct Stencil {
+  /// Gives the value back, with that object in the holes.
+  let fill: (AnyObject) -> Any
+
+  /// Nil if the value does not hold the object.
+  static func cut(from value: Any, around hole: ObjectIdentifier) -> Stencil? {
+    guard objects(in: value).contains(where: { ObjectIdentifier($0) == hole }) else { return nil }
+    guard !(type(of: value) is AnyClass), let container = value as? any ObjectContainer else { return Stencil { $0 } }
+    return container.stencil { element in cut(from: element, around: hole) ?? Stencil { _ in element } }
+  }
 }
 
 /// A value that deep observation looks into.
@@ -12,6 +25,8 @@ private protocol ObjectContainer {
   /// The elements, if they are all objects and can be had at once.
   var asObjects: [AnyObject]? { get }
   func forEachElement(_ body: (Any, ContainerStep?) -> Void)
+  /// Puts together the stencils of the elements.
+  func stencil(of element: (Any) -> Stencil) -> Stencil
 }
 
 extension ObjectContainer {
@@ -24,6 +39,11 @@ extension Optional: ObjectContainer {
   fileprivate func forEachElement(_ body: (Any, ContainerStep?) -> Void) {
     if let self { body(self, nil) }
   }
+
+  fileprivate func stencil(of element: (Any) -> Stencil) -> Stencil {
+    let part: Stencil? = map { element($0) }
+    return Stencil { object in part.map { $0.fill(object) as! Wrapped } as Any }
+  }
 }
 
 extension Array: ObjectContainer {
@@ -31,6 +51,11 @@ extension Array: ObjectContainer {
 
   fileprivate func forEachElement(_ body: (Any, ContainerStep?) -> Void) {
     for index in indices { body(self[index], .index(index)) }
+  }
+
+  fileprivate func stencil(of element: (Any) -> Stencil) -> Stencil {
+    let parts: [Stencil] = map { element($0) }
+    return Stencil { object in parts.map { $0.fill(object) as! Element } }
   }
 }
 
@@ -40,6 +65,11 @@ extension Set: ObjectContainer {
   fileprivate func forEachElement(_ body: (Any, ContainerStep?) -> Void) {
     for element in self { body(element, nil) }
   }
+
+  fileprivate func stencil(of element: (Any) -> Stencil) -> Stencil {
+    let parts: [Stencil] = map { element($0) }
+    return Stencil { object in Set(parts.map { $0.fill(object) as! Element }) }
+  }
 }
 
 extension Dictionary: ObjectContainer {
@@ -48,6 +78,11 @@ extension Dictionary: ObjectContainer {
   fileprivate func forEachElement(_ body: (Any, ContainerStep?) -> Void) {
     for (key, value) in self { body(value, .key(key)) }
   }
+
+  fileprivate func stencil(of element: (Any) -> Stencil) -> Stencil {
+    let parts: [Key: Stencil] = mapValues { element($0) }
+    return Stencil { object in parts.mapValues { $0.fill(object) as! Value } }
+  }
 }
 
 extension AnyHashable: ObjectContainer {
@@ -55,6 +90,11 @@ extension AnyHashable: ObjectContainer {
 
   fileprivate func forEachElement(_ body: (Any, ContainerStep?) -> Void) {
     body(base, nil)
+  }
+
+  fileprivate func stencil(of element: (Any) -> Stencil) -> Stencil {
+    let part: Stencil = element(base)
+    return Stencil { object in part.fill(object) as! AnyHashable }
   }
 }
 

@@ -9,7 +9,7 @@ struct RestorableChange {
 
 /// A property that a journal has heard of, to which changes can be applied. It keeps its object, unless that is the root.
 final class PropertyReference {
-  /// Stands for an object in a change that must not keep it.
+  /// Stands for a weak property's target, which a change must not keep.
   private struct WeakValue {
     let handle: WeakHandle
   }
@@ -39,12 +39,19 @@ final class PropertyReference {
 
   /// The change in a form that keeps neither a weak property's target nor the root.
   func weakening(_ change: Edit<Any>) -> Edit<Any> {
-    guard field.isWeak || field.isLink, !field.isEditable else { return change }
-    return change.map { value in
-      guard let object: AnyObject = unwrappedObject(value),
-        field.isWeak || ObjectIdentifier(object) == journal.coverage.root.id
-      else { return .some(value) }
-      return WeakValue(handle: WeakHandle(object))
+    if field.isWeak {
+      return change.map { value in .some(unwrappedObject(value).map { WeakValue(handle: WeakHandle($0)) } ?? value) }
+    }
+    guard field.isLink else { return change }
+    return change.map { value in .some(Stencil.cut(from: value, around: journal.coverage.root.id) ?? value) }
+  }
+
+  /// The opposite of `weakening`.
+  private func strengthening(_ change: Edit<Any>, root: AnyObject) -> Edit<Any> {
+    change.map { value in
+      if field.isWeak, let target = value as? WeakValue { return .some(target.handle.object as Any) }
+      if field.isLink, let stencil = value as? Stencil { return .some(stencil.fill(root)) }
+      return .some(value)
     }
   }
 
@@ -56,20 +63,19 @@ final class PropertyReference {
   func restore(plan: () -> [Edit<Any>]) {
     guard let (root, object) = livingObjects else { return }
     defer { extendLifetime(root) }
-    field.property(of: object).restore(in: object, on: .current) {
-      plan().map { $0.map { value in .some((value as? WeakValue).map { $0.handle.object as Any } ?? value) } }
-    }
+    field.property(of: object).restore(in: object, on: .current) { plan().map { strengthening($0, root: root) } }
   }
 
   /// One setting in place of the latest changes of a collection, if they outnumber its elements.
   func condensing(_ changes: [Edit<Any>]) -> Edit<Any>? {
-    guard let (_, object) = livingObjects else { return nil }
+    guard let (root, object) = livingObjects else { return nil }
     let property: Property = field.property(of: object)
     var value: Any?
     property.excludingWrites { value = property.erasedValue }
     guard let collection = value as? any EditableCollection & Collection, changes.count > collection.count else {
       return nil
     }
-    return Edit(old: collection.applying(changes.reversed().map(\.inverse)), new: value)
+    let wayBack: [Edit<Any>] = changes.reversed().map { strengthening($0.inverse, root: root) }
+    return weakening(Edit(old: collection.applying(wayBack), new: value))
   }
 }
