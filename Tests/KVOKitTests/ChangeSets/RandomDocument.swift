@@ -16,6 +16,9 @@ class Part: KeyValueObservable, HashedTopic, @unchecked Sendable {
   @ObservedWeak var friend: Part?
   @ObservedManually var manual: [Part] = []
   @Computed({ (part: Part) in part.children.reduce(part.number) { $0 + $1.number } }) var total: Int
+  @Arranged(\Part.children, where: { _, child in child.number != 1 }, sortedBy: { _, child in child.number })
+  var ranked: [Part]
+  @Aggregated(\Part.ranked, sumOf: \.number) var rankedSum: Int
 
   init(_ id: Int, _ census: Census) {
     (self.id, life) = (id, census.member())
@@ -33,6 +36,8 @@ class Part: KeyValueObservable, HashedTopic, @unchecked Sendable {
 
   func breakCycles() {
     (next, children, members, named, grid, ignored, shared, manual) = (nil, [], [], [:], [], nil, [], [])
+    // A live property that nobody observes keeps its former elements until it is read.
+    _ = rankedSum
   }
 }
 

@@ -32,6 +32,8 @@ private final class RandomEditor {
   private let pool: [Part]
   private let history: UndoHistory
   private var observations: [KeyValueObservation] = []
+  /// One for each part, in every other run. In the rest, the observers of a part can be counted.
+  private var inspectors: [Inspector] = []
   /// What every object should hold.
   private var expected: State
   /// What replaying the records gives.
@@ -62,11 +64,12 @@ private final class RandomEditor {
         })
       observations.append(part.onChange(of: \.total) { _, _ in })
     }
+    if seed % 2 == 1 { inspectors = pool.map(Inspector.init) }
   }
 
   func finish() {
     while !done.isEmpty { act(restoring: true) { go(back: true) } }
-    observations = []
+    (observations, inspectors) = ([], [])
     history.withoutRecording { for part in pool { part.breakCycles() } }
   }
 
@@ -74,6 +77,7 @@ private final class RandomEditor {
 
   func act() {
     switch random.below(20) {
+    case 0 where !inspectors.isEmpty: typeIntoInspector()
     case 0...4: act { writeSomething() }
     case 5, 6: act { withBatchedChanges { writeSeveral() } }
     case 7...9: perform()
@@ -101,6 +105,17 @@ private final class RandomEditor {
         if random.below(2) == 0 { writeSeveral() }
       }
     }
+  }
+
+  /// The document is written only by the binding, which in `perform` is after the closure has returned.
+  private func typeIntoInspector() {
+    let id = covered.sorted()[random.below(covered.count)]
+    let (inspector, text, name) = (inspectors[id], "\(random.below(5))", random.below(2) == 0 ? "Type" : nil)
+    let typing = RandomWrite("number") { [history] in
+      if let name { history.perform(name) { inspector.text = text } } else { inspector.text = text }
+    }
+    act(named: name) { write(typing, to: pool[id]) }
+    #expect("\(pool[id].number)" == text)
   }
 
   private func throwHalfWay() {
@@ -175,6 +190,8 @@ private final class RandomEditor {
     #expect(history.canRedo == !undone.isEmpty && history.redoActionName == undone.last?.name)
     #expect(history.hasUnsavedChanges == (savedSerial != done.last?.serial ?? 0))
 
+    for inspector in inspectors { inspector.check() }
+    guard inspectors.isEmpty else { return }
     let part = pool[random.below(pool.count)]
     let totalsThatReadIt = pool.count { $0 === part || $0.children.contains(part) }
     #expect(part.observationInfo.observerCount == 1 + totalsThatReadIt + (covered.contains(part.id) ? 2 : 0))
