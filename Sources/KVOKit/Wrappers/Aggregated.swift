@@ -43,7 +43,8 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
     line: Int = #line
   ) where Value == Term? {
     self.init(
-      source, at: CallSite(fileID, line), term: term, combine: { $1 < $0 || $0 != $0 ? $1 : $0 }, result: { $0 })
+      source, at: CallSite(fileID, line), term: term, compare: Term.comparisonWithItself,
+      combine: { $1 < $0 || $0 != $0 ? $1 : $0 }, result: { $0 })
   }
 
   /// Finds the greatest of the elements' terms, or nil if there are none. It is NaN only if every term is.
@@ -53,18 +54,19 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
     line: Int = #line
   ) where Value == Term? {
     self.init(
-      source, at: CallSite(fileID, line), term: term, combine: { $0 < $1 || $0 != $0 ? $1 : $0 }, result: { $0 })
+      source, at: CallSite(fileID, line), term: term, compare: Term.comparisonWithItself,
+      combine: { $0 < $1 || $0 != $0 ? $1 : $0 }, result: { $0 })
   }
 
   @inlinable @inline(__always)
   init<Source: Collection, Term>(
     _ source: KeyPath<Owner, Source>, at site: CallSite, term: @escaping (Source.Element) -> Term?,
-    combine: @escaping (Term, Term) -> Term, result: @escaping (Term?) -> Value
+    compare: ((Term) -> Void)? = nil, combine: @escaping (Term, Term) -> Term, result: @escaping (Term?) -> Value
   ) where Value: Equatable {
     self.site = site
     makeFormula = {
       let aggregation = Aggregation<Owner, Source, Term>(
-        of: MemberList(of: source, at: site) { term($1) }, combine: combine)
+        of: MemberList(of: source, at: site, compare: compare) { term($1) }, combine: combine)
       return { node, owner, recording in
         let value: Value = result(aggregation.run(in: unsafeDowncast(owner, to: Owner.self), recording))
         return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {

@@ -15,10 +15,12 @@ struct SortedMembers<Element, Key: Comparable> {
     @usableFromInline let member: Unmanaged<Item>
     /// Its index among the placements that are leaving the order, or -1.
     @usableFromInline var departure: Int32 = -1
+    /// Whether the key may no longer compare as it did when it was placed.
+    @usableFromInline let isMutable: Bool
 
     @inlinable
-    init(key: Key, rank: Int, member: Unmanaged<Item>) {
-      (self.key, self.rank, self.member) = (key, rank, member)
+    init(key: Key, of member: Item) {
+      (self.key, rank, self.member, isMutable) = (key, member.rank, .passUnretained(member), member.isOutputMutable)
     }
   }
 
@@ -41,12 +43,13 @@ struct SortedMembers<Element, Key: Comparable> {
   mutating func note(_ member: Item) {
     let former: Int32 = Int32(member.position ?? -1)
     if former >= 0 {
-      if placements[Int(former)].key == member.output, placements[Int(former)].rank == member.rank { return }
+      let mayStay: Bool = !placements[Int(former)].isMutable && placements[Int(former)].rank == member.rank
+      if mayStay, placements[Int(former)].key == member.output { return }
       leaving.append(former)
     }
     member.position = nil
     guard let key: Key = member.output else { return }
-    let placement = Placement(key: key, rank: member.rank, member: .passUnretained(member))
+    let placement = Placement(key: key, of: member)
     let index: Int = unusedPlacements.popLast().map(Int.init) ?? placements.count
     if index == placements.count { placements.append(placement) } else { placements[index] = placement }
     member.position = index
@@ -110,7 +113,7 @@ struct SortedMembers<Element, Key: Comparable> {
       placements[Int(leaver)].departure = 0
       guard !needsScan, let key: Key = placements[Int(leaver)].key else { continue }
       let index: Int = search(order.indices, for: key, placements[Int(leaver)].rank)
-      // Keys whose `<` is no strict order may hide a member from the search.
+      // Keys that have changed, or whose `<` is no strict order, may hide a member from the search.
       if index < order.count, order[index] == leaver { origins.append(index) } else { needsScan = true }
     }
     if needsScan {
@@ -143,6 +146,12 @@ struct SortedMembers<Element, Key: Comparable> {
   @inlinable
   func destinations(of arrivals: [Arrival], leavingOut origins: [Int]) -> [Int] {
     guard origins.count < order.count else { return Array(arrivals.indices) }
+    if !origins.isEmpty, leaving.contains(where: { placements[Int($0)].isMutable }) {
+      // A key that has changed where it stands would lead the search astray.
+      var rest: Self = self
+      rest.order.rearrange(removingAt: origins, inserting: [], at: [])
+      return rest.destinations(of: arrivals, leavingOut: [])
+    }
     var (index, originsPassed): (Int, Int) = (0, 0)
     // Strides of the average distance make this a binary search for one member, and a merge for many.
     let stride: Int = order.count / max(arrivals.count, 1) + 1
