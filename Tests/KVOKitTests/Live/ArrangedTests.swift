@@ -295,4 +295,28 @@ struct ArrangedTests {
     }
     observation.invalidate()
   }
+
+  @Test func aSourceDependsOnWhatGoingThroughItReads() {
+    final class Line: KeyValueObservable, RandomAccessCollection {
+      @Observed var tickets: [Ticket] = []
+      var startIndex: Int { 0 }
+      var endIndex: Int { tickets.count }
+      subscript(index: Int) -> Ticket { tickets[index] }
+    }
+    final class Booth: KeyValueObservable {
+      let line: Line = Line()
+      var open: LazyFilterSequence<[Ticket]> { line.tickets.lazy.filter(\.isOpen) }
+      @Arranged(\Booth.line, sortedBy: { -$1.level }) var highestFirst: [Ticket]
+      @Aggregated(\Booth.open, sumOf: \.level) var total: Int
+    }
+    let booth = Booth()
+    var heard: [Ticket] = []
+    let observation = booth.observeElements(of: \.line, \.isOpen) { ticket, _ in heard.append(ticket) }
+    #expect(booth.highestFirst == [] && booth.total == 0)
+    booth.line.tickets = tickets
+    #expect(booth.highestFirst == tickets.reversed() && booth.total == 100)
+    tickets[4].isOpen = false
+    #expect(booth.total == 60 && heard == [tickets[4]])
+    observation.invalidate()
+  }
 }

@@ -22,6 +22,12 @@ enum CollectionUpdate<Element> {
 final class CollectionFollower<Source: Collection> {
   @usableFromInline typealias Update = CollectionUpdate<Source.Element>
 
+  enum Contents {
+    /// An array, a set, a dictionary or a view of one, which may have edits.
+    case stored(Source)
+    case gathered([Source.Element])
+  }
+
   private var feed: EditFeed?
   private var knownVersion: Version = .initial
   private let unordered: (any UnorderedCollection.Type)? = Source.self as? any UnorderedCollection.Type
@@ -31,13 +37,24 @@ final class CollectionFollower<Source: Collection> {
 
   deinit { feed?.stop() }
 
-  /// - Parameter recording: That of the read which gave `source`. It must have kept its last node.
-  @usableFromInline
-  func update(to source: Source, from recording: Recording) -> Update {
+  /// Must be called under the same recording as the read of the path, because going through a lazy collection, or one that
+  /// is a class, may read observable properties too.
+  func contents(of source: Source) -> Contents {
+    unordered != nil || Source.self == [Source.Element].self ? .stored(source) : .gathered(Array(source))
+  }
+
+  /// - Parameter recording: That of the read which gave `contents`. It must have kept its last node.
+  func update(to contents: Contents, from recording: Recording) -> Update {
+    switch contents {
+    case .stored(let source): return update(to: source, from: recording)
+    case .gathered(let elements): return .elements(elements)
+    }
+  }
+
+  private func update(to source: Source, from recording: Recording) -> Update {
     let node: Node? = recording.last?.node
     if let unordered { return update(to: source, viewing: node, as: unordered) }
-    let stored: (value: [Source.Element], version: Version)? =
-      Source.self == [Source.Element].self ? node?.collection(sharingStorageWith: source) : nil
+    let stored: (value: [Source.Element], version: Version)? = node?.collection(sharingStorageWith: source)
     let edits: [Edit<[Source.Element]>]? = edits(of: node, upTo: stored?.version, count: source.count)
     return edits.map(Update.edits) ?? .elements(Array(source))
   }

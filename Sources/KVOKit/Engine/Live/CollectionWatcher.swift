@@ -54,10 +54,10 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
   }
 
   private func read(from root: Root, on scheduler: Scheduler) {
-    var (value, update): (Source?, CollectionUpdate<Source.Element>?)
+    var (value, update): (CollectionFollower<Source>.Contents?, CollectionUpdate<Source.Element>?)
     let reading: Reading = scheduler.holdingDeliveries {
       run(mode: .calledByEngine, keepingLast: true, on: scheduler) {
-        value = root[keyPath: source]
+        value = follower?.contents(of: root[keyPath: source])
       } inspect: { recording in
         update = value.take().flatMap { follower?.update(to: $0, from: recording) }
         // A getter that answered from a cache of its own still depends on what filled that cache.

@@ -105,10 +105,10 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
 
   @usableFromInline
   func readSource(in owner: Owner, on scheduler: Scheduler) -> CollectionUpdate<Element>? {
-    var (value, update): (Source?, CollectionUpdate<Element>?)
+    var (value, update): (CollectionFollower<Source>.Contents?, CollectionUpdate<Element>?)
     var isObservable: Bool = true
     sourcePart.refresh(on: scheduler) {
-      value = owner[keyPath: source]
+      value = follower.contents(of: owner[keyPath: source])
     } inspect: { [self] recording in
       update = value.map { follower.update(to: $0, from: recording) }
       // A constant is a fine source, but a plain `var` is a mistake.
