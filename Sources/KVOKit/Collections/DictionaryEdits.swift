@@ -4,6 +4,8 @@
 extension Dictionary: EditableCollection {
   @inlinable
   mutating func apply(step: Edit<Self>) {
+    // This also removes keys that no lookup finds, such as NaN.
+    if step.kind == .removal, step.oldValue?.count == count { return removeAll() }
     let incoming: Self = step.newValue ?? [:]
     for key in (step.oldValue ?? [:]).keys where incoming.index(forKey: key) == nil { removeValue(forKey: key) }
     for (key, value) in incoming { updateValue(value, forKey: key) }
@@ -23,7 +25,8 @@ extension Dictionary: EditableCollection {
   @inlinable
   func update(with incoming: Self) -> Edit<Self> {
     let replaced: Self = entries(for: incoming.keys)
-    return replaced.isEmpty
-      ? Edit(.insertion, old: nil, new: incoming) : Edit(.replacement, old: replaced, new: incoming)
+    if replaced.isEmpty { return Edit(.insertion, old: nil, new: incoming) }
+    // A dictionary keeps the key that it has, and so does this merge.
+    return Edit(.replacement, old: replaced, new: replaced.merging(incoming) { $1 })
   }
 }

@@ -319,4 +319,52 @@ struct ArrangedTests {
     #expect(booth.total == 60 && heard == [tickets[4]])
     observation.invalidate()
   }
+
+  @Test func membersAndKeysThatAreNaNComeAndGo() {
+    final class Samples: KeyValueObservable {
+      @Observed var values: Set<Double> = [.nan, 1]
+      @Observed var weights: [Double: Int] = [.nan: 1]
+      @Aggregated(\Samples.values, countWhere: \.isNaN) var invalid: Int
+      @Arranged(\Samples.weights.values, sortedBy: { $1 }) var sortedWeights: [Int]
+    }
+    let samples = Samples()
+    #expect(samples.invalid == 1 && samples.sortedWeights == [1])
+    samples.values.insert(2)
+    samples.mutableDictionaryValue(for: \.weights)[.nan] = 2
+    #expect(samples.invalid == 1 && samples.sortedWeights == [1, 2])
+    samples.values = []
+    samples.mutableDictionaryValue(for: \.weights).removeAll()
+    #expect(samples.invalid == 0 && samples.weights.isEmpty && samples.sortedWeights == [])
+  }
+
+  @Test func replacingAValueLeavesTheKeysAsTheyAre() {
+    final class Menu: KeyValueObservable {
+      @Observed var prices: [String: Int] = ["caf\u{E9}": 1]
+      @Arranged(\Menu.prices.keys, sortedBy: { $1 }) var names: [String]
+      @Arranged(\Menu.prices, sortedBy: { $1.value }) var entries: [(key: String, value: Int)]
+    }
+    let menu = Menu()
+    let transcript = Transcript(menu, \.names)
+    #expect(menu.entries.count == 1)
+    // An equal key, spelled with other bytes.
+    menu.mutableDictionaryValue(for: \.prices)["cafe\u{301}"] = 2
+    #expect(transcript.take() == [] && menu.entries.map(\.key.utf8.count) == [5] && menu.entries[0].value == 2)
+    menu.mutableDictionaryValue(for: \.prices).merge(["caf\u{E9}": 3, "tea": 1])
+    #expect(transcript.take().count == 1 && menu.names == ["caf\u{E9}", "tea"])
+  }
+
+  @Test func tiesInAComputedSetOrDictionaryKeepTheOrderOfJoining() {
+    final class Club: KeyValueObservable {
+      @Observed var size: Int = 1
+      @Computed({ (club: Club) in Set(0..<club.size) }) var members: Set<Int>
+      var byName: [String: Int] { Dictionary(uniqueKeysWithValues: members.map { ("\($0)", $0) }) }
+      @Arranged(\Club.members, where: { _, _ in true }) var fromSet: [Int]
+      @Arranged(\Club.byName.values, where: { _, _ in true }) var fromDictionary: [Int]
+    }
+    let club = Club()
+    for size in 1...12 {
+      club.size = size
+      #expect(club.fromSet == Array(0..<size) && club.fromDictionary == Array(0..<size))
+    }
+  }
 }

@@ -63,10 +63,13 @@ final class CollectionFollower<Source: Collection> {
     let stored: (value: View.Stored, version: Version)? = node?.collection(sharingStorageWith: source)
     func entries(of collection: View.Stored) -> [Update.Entry] { View.entries(of: collection) as! [Update.Entry] }
     if let edits: [Edit<View.Stored>] = edits(of: node, upTo: stored?.version, count: source.count) {
-      return .entryEdits(edits.map { $0.map(entries) })
+      let entryEdits: [Edit<[Update.Entry]>] = edits.map { View.visiblePart(of: $0).map(entries) }
+      // A key that does not equal itself, as NaN does not, cannot say which entry has left.
+      let namesLeavers: Bool = entryEdits.allSatisfy { $0.oldValue?.allSatisfy { $0.key == $0.key } ?? true }
+      if namesLeavers { return .entryEdits(entryEdits) }
     }
-    // Without a property behind the collection no edit will ever name a key, so any will do.
-    return .entries(stored.map { entries(of: $0.value) } ?? source.enumerated().map { ($0.offset, $0.element) })
+    // A view is frozen as the one reference that its dictionary is, and has no other way to give both keys and values.
+    return .entries(entries(of: unsafeBitCast(source, to: View.Stored.self)))
   }
 
   /// Nil if the edits are not known. The feed then starts over, if there is a version to start from.
@@ -111,6 +114,12 @@ private protocol UnorderedCollection: Collection {
   associatedtype Stored
 
   static func entries(of stored: Stored) -> [CollectionUpdate<Element>.Entry]
+  /// Leaves out of an edit what makes no difference to the view.
+  static func visiblePart(of edit: Edit<Stored>) -> Edit<Stored>
+}
+
+extension UnorderedCollection {
+  fileprivate static func visiblePart(of edit: Edit<Stored>) -> Edit<Stored> { edit }
 }
 
 extension Set: UnorderedCollection {
@@ -123,6 +132,13 @@ extension Dictionary: UnorderedCollection {
 
 extension Dictionary.Keys: UnorderedCollection {
   fileprivate static func entries(of all: [Key: Value]) -> [CollectionUpdate<Key>.Entry] { all.keys.map { ($0, $0) } }
+
+  fileprivate static func visiblePart(of edit: Edit<[Key: Value]>) -> Edit<[Key: Value]> {
+    guard let old: [Key: Value] = edit.oldValue, let new: [Key: Value] = edit.newValue else { return edit }
+    return Edit(
+      edit.kind, old: old.filter { new.index(forKey: $0.key) == nil },
+      new: new.filter { old.index(forKey: $0.key) == nil })
+  }
 }
 
 extension Dictionary.Values: UnorderedCollection {

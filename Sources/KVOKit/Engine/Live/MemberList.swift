@@ -91,9 +91,12 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     case nil: return
     case .elements(let elements): replaceAll(with: elements)
     case .edits(let edits): for edit in edits { apply(edit) }
-    case .entries(let entries): replace(keys: Array(keyed.keys), with: entries)
+    case .entries(let entries): replace(Array(exchange(&keyed, with: [:])), with: entries)
     case .entryEdits(let edits):
-      for edit in edits { replace(keys: (edit.oldValue ?? []).map(\.key), with: edit.newValue ?? []) }
+      for edit in edits {
+        let leavers = (edit.oldValue ?? []).compactMap { keyed.index(forKey: $0.key).map { keyed.remove(at: $0) } }
+        replace(leavers, with: edit.newValue ?? [])
+      }
     }
     for case let member? in exchange(&departures, with: Departures()).members {
       member.retire()
@@ -126,11 +129,12 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   }
 
   /// Elements that have no order in the source rank by when they joined.
+  ///
+  /// - Parameter leavers: They have been taken out of `keyed` already.
   @inlinable
-  func replace(keys: [AnyHashable], with entries: [CollectionUpdate<Element>.Entry]) {
+  func replace(_ leavers: [(key: AnyHashable, value: Item)], with entries: [CollectionUpdate<Element>.Entry]) {
     var formerRanks: [AnyHashable: Int] = [:]
-    for key in keys {
-      guard let member: Item = keyed.removeValue(forKey: key) else { continue }
+    for (key, member) in leavers {
       departures.add(member)
       if !entries.isEmpty { formerRanks[key] = member.rank }
     }
