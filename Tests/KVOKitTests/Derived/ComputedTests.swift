@@ -62,6 +62,49 @@ struct ComputedTests {
     observation.invalidate()
   }
 
+  @Test func anEffectWaitsForABracketBehindAValueThatNobodyHasReadSince() {
+    final class Span: KeyValueObservable {
+      @Observed var label = ""
+      @Observed var ends = [0, 1]
+      @Computed({ (range: Span) in range.ends[1] - range.ends[0] }) var length: Int
+      @Computed({ (range: Span) in "\(range.length)" }) var text: String
+    }
+    let (range, runs) = (Span(), Log<String>())
+    let effect = trackEffect { runs.add(range.label + range.text) }
+    range.withChange(of: \.ends) {
+      range.ends[0] = 10
+      range.label = "length "
+      range.ends[1] = 12
+    }
+    #expect(runs.take() == ["1", "length 2"])
+    extendLifetime(effect)
+  }
+
+  @Test func anotherInputMayBeWrittenInsideTheBracketOfAnAnnouncedOne() {
+    final class Dial: KeyValueObservable {
+      var raw = 0
+      var level: Int {
+        accessValue(for: \.level)
+        return raw
+      }
+      @Observed var offset = 0
+      @Computed({ (dial: Dial) in dial.level + dial.offset }) var total: Int
+      @Computed({ (dial: Dial) in dial.total * 2 }) var double: Int
+    }
+    let dial = Dial()
+    let (totals, doubles, runs) = (Transcript(dial, \.total), Transcript(dial, \.double), Log<Int>())
+    let effect = trackEffect { runs.add(dial.total) }
+    var lateEffect: KeyValueObservation?
+    dial.withChange(of: \.level) {
+      (dial.raw, dial.offset) = (1, 1)
+      lateEffect = trackEffect { runs.add(-dial.double) }
+      dial.raw = 2
+    }
+    #expect(totals.take() == ["0→3"] && doubles.take() == ["0→6"])
+    #expect(runs.take() == [0, -4, 3, -6])
+    extendLifetime((effect, lateEffect))
+  }
+
   @Test func anEqualResultIsNoChange() {
     let (shape, ada) = (Shape(), Person())
     shape.owner = ada

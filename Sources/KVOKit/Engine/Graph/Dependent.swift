@@ -74,6 +74,8 @@ class Dependent: Node, @unchecked Sendable {
   /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
   /// graph lock guards it.
   @exclusivity(unchecked) final var hasListedReactions: Bool = false
+  /// Is set only during a search, under the graph lock.
+  @exclusivity(unchecked) final var isVisited: Bool = false
   @exclusivity(unchecked) private var writesToInputs: Bool = false
 
   init(

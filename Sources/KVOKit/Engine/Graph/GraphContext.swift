@@ -6,7 +6,7 @@ final class GraphContext {
   /// One for each level of nesting that there has ever been.
   @exclusivity(unchecked) var recordings: ReusableBuffer<Unmanaged<Recording>> = ReusableBuffer()
   @exclusivity(unchecked) var recordingsInUse: Int = 0
-  /// The cached values whose dependents are still to be marked.
+  /// The cached values that a marking or a search has still to go through.
   @exclusivity(unchecked) var markQueue: ReusableBuffer<Unmanaged<Dependent>> = ReusableBuffer()
   /// Dependents that are retained until they have been called. See ``DependentList``.
   @exclusivity(unchecked) var listed: ReusableBuffer<Unmanaged<Dependent>> = ReusableBuffer()

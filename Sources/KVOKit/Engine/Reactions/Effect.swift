@@ -22,24 +22,12 @@ final class Effect: Reaction, @unchecked Sendable {
     guard !state.isClean else { return }
     if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
     guard mustRun(on: scheduler) else { return }
-    if traits.contains(.cached), hasOpenCachedInput { return skipRun() }
+    if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
     runBody(on: scheduler)
   }
 
   override func didEnd() {
     body = nil
-  }
-
-  private var hasOpenCachedInput: Bool {
-    var isOpen: Bool = false
-    withGraphLock {
-      forEachInput { _, input in
-        // The traits of a stale one say what was open when it last ran.
-        guard input.kind == .cached, unsafeDowncast(input, to: Dependent.self).state.isClean else { return }
-        if input.traits.contains(.open) { isOpen = true }
-      }
-    }
-    return isOpen
   }
 
   private func runBody(on scheduler: Scheduler) {

@@ -99,13 +99,6 @@ class Reaction: WriteListener, @unchecked Sendable {
     return !announcedInputs.isEmpty
   }
 
-  /// Whether a property that the last run read is in the middle of a change.
-  final var hasOpenInput: Bool {
-    var isOpen: Bool = false
-    withGraphLock { forEachInput { if $1.kind != .cached, $1.traits.contains(.open) { isOpen = true } } }
-    return isOpen
-  }
-
   /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
   ///
   /// - Parameter root: An object that the caller keeps alive meanwhile, if it has one at hand.
@@ -177,7 +170,10 @@ class Reaction: WriteListener, @unchecked Sendable {
     }
 
     if case .current = outcome { return traits.contains(.open) ? .incomplete : .consistent }
-    if case .missed = outcome {
+    if case .missed = outcome, traits.contains(.open) {
+      // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
+      askToBeListedAgain()
+    } else if case .missed = outcome {
       // Losing a race with another thread is no feedback loop, but an effect that writes to its own input may be one.
       reactLater(causedBy: missedInput?.traits.contains(.shared) == true ? nil : missedInput, on: scheduler)
     }
