@@ -4,10 +4,10 @@
 extension Dictionary: EditableCollection {
   @inlinable
   mutating func apply(step: Edit<Self>) {
-    // This also removes keys that no lookup finds, such as NaN.
-    if step.kind == .removal, step.oldValue?.count == count { return removeAll() }
     let incoming: Self = step.newValue ?? [:]
-    for key in (step.oldValue ?? [:]).keys where incoming.index(forKey: key) == nil { removeValue(forKey: key) }
+    for key in (step.oldValue ?? [:]).keys where incoming.index(forKey: key) == nil {
+      if removeValue(forKey: key) == nil, let index: Index = keys.indexOfUnequal(like: key) { remove(at: index) }
+    }
     for (key, value) in incoming { updateValue(value, forKey: key) }
   }
 

@@ -21,7 +21,9 @@ public enum SetMutation: UInt, Hashable, Sendable {
 extension Set: EditableCollection {
   @usableFromInline
   mutating func apply(step: Edit<Self>) {
-    subtract(step.oldValue ?? [])
+    for member in step.oldValue ?? [] {
+      if remove(member) == nil, let index: Index = indexOfUnequal(like: member) { remove(at: index) }
+    }
     formUnion(step.newValue ?? [])
   }
 
