@@ -136,6 +136,22 @@ final class SetTranscript {
     #expect(grandchild.observationInfo.observerCount == 0)
   }
 
+  @Test(arguments: [false, true]) func anObjectMayArriveInTheMiddleOfItsOwnMutation(isObserved: Bool) {
+    let (root, newcomer, leaving, coming) = (Topic(), Topic(), Topic("leaving"), Topic("coming"))
+    newcomer.children = [leaving]
+    let direct = isObserved ? newcomer.observe(\.children) { _, _ in } : nil
+    let sets = SetTranscript(root)
+    func replace(_ children: inout [Topic]) {
+      root.next = newcomer
+      children = [coming]
+    }
+    replace(&newcomer.children)
+    _ = sets.take()
+    (leaving.count, coming.count) = (1, 2)
+    #expect(sets.take() == [["next/children/0/count 0→2"]])
+    extendLifetime(direct)
+  }
+
   @Test func aCycleThatIsCutOffLeavesAndASharedObjectStays() {
     let (root, one, other, shared) = (Topic(), Topic("one"), Topic("other"), Topic("shared"))
     (one.next, other.next, other.children) = (other, one, [shared, root])

@@ -36,6 +36,8 @@ final class Coverage {
     let field: WrappedField
     fileprivate let next: Link?
     @exclusivity(unchecked) fileprivate(set) var targets: Bag<Member> = Bag()
+    /// Before the first, `targets` may be from the middle of a mutation in place, and so fit no store's old value.
+    @exclusivity(unchecked) fileprivate var hasHeardStore: Bool = false
     /// Made when a path is first asked for.
     @exclusivity(unchecked) var positions: Positions?
 
@@ -84,6 +86,10 @@ final class Coverage {
   /// Brings a link up to date after a store. It returns whether any member lost a reference by it.
   func follow(_ change: Edit<Any>, of field: WrappedField, in member: Member, for journal: Dependent) -> Bool {
     guard followsLinks, field.isLink, member.isCovered else { return false }
+    let link: Link = link(field, of: member)
+    if !exchange(&link.hasHeardStore, with: true), change.kind == .setting {
+      return follow(whole: change.newValue, of: field, in: member, for: journal)
+    }
     var (going, coming): (ArraySlice<AnyObject>, ArraySlice<AnyObject>) = (
       objects(in: change.oldValue)[...], objects(in: change.newValue)[...]
     )
@@ -91,7 +97,6 @@ final class Coverage {
     while !going.isEmpty, going.first === coming.first { _ = (going.removeFirst(), coming.removeFirst()) }
     while !going.isEmpty, going.last === coming.last { _ = (going.removeLast(), coming.removeLast()) }
 
-    let link: Link = link(field, of: member)
     if link.positions?.update(after: change) == false { link.positions = nil }
     for object in coming { connect(link, to: object) }
     for object in going {

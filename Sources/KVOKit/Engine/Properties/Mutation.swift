@@ -50,7 +50,9 @@ enum Mutation<Value> {
 
   @inlinable @inline(never)
   func end(_ hold: MutationHold, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
-    guard case .direct(let property, let old) = self else { return endIndirectly(hold, after: slot, in: owner) }
+    guard case .direct(let property, let old) = self, property.borrow({ $0.dependentNeeds.isEmpty }) else {
+      return endIndirectly(hold, after: slot, in: owner)
+    }
     hold.end { scheduler in
       property.borrow { $0.publishDirectly(old: old, new: $0.storage.pointee, of: owner, on: scheduler) }
     }
@@ -66,8 +68,13 @@ enum Mutation<Value> {
           node.assuming(StoredProperty<Value>.self).takeUnretainedValue(), in: owner, on: scheduler)
       }
       switch mutation {
-      case .unobserved, .direct:
+      case .unobserved:
         break
+      case .direct(let node, let old):
+        // The object has joined a journal meanwhile.
+        let property: StoredProperty<Value> = node.takeUnretainedValue()
+        let reactions: DependentList = property.didStore(nil, old: old, isInChange: false, of: owner, on: scheduler)
+        property.publish(Write(old: old, new: property.value), to: reactions, of: owner, on: scheduler)
       case .silent(let property):
         property.didStoreSilently(on: scheduler)
         property.warnOfSilentMutation(isUnderWay: false, on: scheduler)
