@@ -66,5 +66,5 @@ extension SharedObservable {
 public func withBatchedChanges<Result, Failure>(origin: some Sendable, _ body: () throws(Failure) -> Result)
   throws(Failure) -> Result
 {
-  try Turn.withOrigin(origin, body)
+  try Origin.batching(origin, body)
 }

@@ -11,7 +11,7 @@
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
 // - `Journal` hears every store to an object graph. It gives a `JournalEntry` for each, or a `RestorableChange`.
-// - `Turn` tells whether a handler is running, and marks stores with their origin.
+// - `Origin` and `Pause` mark stores, and those that handlers make in response. `Turn` tells when all of them are over.
 //
 // To write:
 // - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`.

@@ -85,10 +85,7 @@ public final class UndoHistory: KeyValueObservable {
   ///
   /// Undoing or redoing a step that changed the same property still gives it the value from before or after that step.
   public func withoutRecording<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
-    defer {
-      if !Turn.isInHandler { log.leaveOutLateHandlers() }
-    }
-    return try log.pausing(body)
+    try log.pausing(body)
   }
 
   // MARK: - Undoing
@@ -116,14 +113,13 @@ public final class UndoHistory: KeyValueObservable {
   private func go(_ direction: UndoStep.Direction) {
     // A prior handler has called this in the middle of another step, which cannot be left half done.
     guard !isRestoring else { return }
-    update {
-      guard let step: UndoStep = stack.go(direction) else { return }
-      isRestoring = true
-      log.pausing {
+    log.pausing {
+      update {
+        guard let step: UndoStep = stack.go(direction) else { return }
+        isRestoring = true
         for part in direction == .undo ? step.parts.reversed() : step.parts { restore(part, direction) }
+        isRestoring = false
       }
-      isRestoring = false
-      log.leaveOutLateHandlers()
     }
   }
 

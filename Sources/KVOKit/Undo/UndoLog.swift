@@ -11,27 +11,24 @@ final class UndoLog {
     let isCoalescing: Bool
   }
 
-  private enum HandlerWrites {
-    case recorded
-    /// They answer changes that were not recorded. That is not so for the handler, if any, that made those changes.
-    case unrecorded(except: Subscription.ID?)
-  }
-
   /// Names the step under way.
   private(set) var action: Action?
+  private let id: Subscription.ID = Subscription.nextID()
   private var entries: [Entry] = []
   private var firstRecordedIndex: Int?
   /// For each `perform` that is running, where its entries begin.
   private var savepoints: [Int] = []
   private var pauses: Int = 0
-  private var handlerWrites: HandlerWrites = .recorded
+  /// Whether a step has been under way at any time since the last pause ended. A handler that has had to wait may then be
+  /// answering that step as well as the pause, so its writes are recorded.
+  private var recordsLateHandlers: Bool = false
   private var isResetDue: Bool = false
 
   // MARK: - Adding and taking
 
   func append(_ store: RestorableChange) {
-    let isRecorded: Bool = store.isCovered && pauses == 0 && !isAnsweringUnrecordedChanges
-    if isRecorded { (firstRecordedIndex, handlerWrites) = (firstRecordedIndex ?? entries.count, .recorded) }
+    let isRecorded: Bool = store.isCovered && (pauses == 0 && recordsLateHandlers || !Pause.isInForce(for: id))
+    if isRecorded { (firstRecordedIndex, recordsLateHandlers) = (firstRecordedIndex ?? entries.count, true) }
     entries.append(Entry(store: store, isRecorded: isRecorded))
   }
 
@@ -52,27 +49,11 @@ final class UndoLog {
 
   // MARK: - Not recording
 
+  /// Leaves out what `body` stores, and what handlers store in response.
   func pausing<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
     pauses += 1
-    defer { pauses -= 1 }
-    return try body()
-  }
-
-  /// Handlers that have had to wait, as they do in a batch, are not recorded either, unless a step is under way.
-  func leaveOutLateHandlers() {
-    guard firstRecordedIndex == nil else { return }
-    handlerWrites = .unrecorded(except: Turn.runningHandler)
-    resetAfterLastTurn()
-  }
-
-  private var isAnsweringUnrecordedChanges: Bool {
-    guard case .unrecorded(let author) = handlerWrites, Turn.isInHandler else { return false }
-    return author == nil || author != Turn.runningHandler
-  }
-
-  private func resetAfterLastTurn() {
-    guard !exchange(&isResetDue, with: true) else { return }
-    Turn.afterLast { (self.handlerWrites, self.action, self.isResetDue) = (.recorded, nil, false) }
+    defer { (pauses, recordsLateHandlers) = (pauses - 1, firstRecordedIndex != nil) }
+    return try Pause.run(.inForce, for: id, body)
   }
 
   // MARK: - Transactions
@@ -82,15 +63,14 @@ final class UndoLog {
     let formerAction: Action? = self.action
     // The first action that stores anything names the step.
     if savepoints.isEmpty, formerAction == nil || firstRecordedIndex == nil { self.action = action }
-    resetAfterLastTurn()
+    if !exchange(&isResetDue, with: true) { Turn.afterLast { (self.action, self.isResetDue) = (nil, false) } }
     savepoints.append(entries.count)
     defer { savepoints.removeLast() }
     do {
-      return try body()
+      return try Pause.run(.pending, for: id, body)
     } catch {
       self.action = formerAction
       pausing { rollBack(from: savepoints[savepoints.count - 1]) }
-      leaveOutLateHandlers()
       throw error
     }
   }

@@ -330,6 +330,32 @@ import Testing
     #expect(drafts.take() == ["[]→[s]"] && !history.canUndo)
   }
 
+  @Test func anUndoInsideABracketIsRecordedOnce() {
+    let history = UndoHistory(of: root)
+    root.withChange(of: \.drafts) { root.drafts = [Topic("a")] }
+    let sets = SetTranscript(root)
+    root.withChange(of: \.drafts) { history.undo() }
+    #expect(sets.take() == [["drafts [a]→[]"], ["drafts []→[]"]])
+  }
+
+  @Test func membersAndKeysThatAreNaNComeAndGo() {
+    final class Samples: KeyValueObservable {
+      @Observed var values: Set<Double> = [.nan, 1]
+      @Observed var weights: [Double: Int] = [1: 1]
+    }
+    let samples = Samples()
+    let history = UndoHistory(of: samples)
+    history.perform("Add") {
+      samples.mutableSetValue(for: \.values).insert(.nan)
+      samples.mutableDictionaryValue(for: \.weights)[.nan] = 2
+    }
+    #expect(samples.values.count == 3 && samples.weights.count == 2)
+    history.undo()
+    #expect(samples.values.count == 2 && samples.weights == [1: 1])
+    samples.mutableSetValue(for: \.values).removeAll()
+    #expect(samples.values.isEmpty)
+  }
+
   @Test func cachedValuesAndBindingsFollowAnUndo() {
     let (history, label) = (UndoHistory(of: root), Topic())
     let binding = root.bind(\.length, to: label, \.count)

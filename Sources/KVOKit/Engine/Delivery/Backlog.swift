@@ -11,6 +11,7 @@ final class Backlog {
     /// Nil unless a handler caused the job.
     let causes: LoopDetector?
     let property: ObjectIdentifier?
+    var provenance: Provenance = Provenance()
     let run: (Scheduler, _ isDropped: Bool) -> Void
   }
 

@@ -36,6 +36,8 @@ final class Scheduler {
   @usableFromInline @exclusivity(unchecked) var unfinishedWrites: Int = 0
   /// That of the innermost batch that has one.
   @exclusivity(unchecked) var origin: Origin?
+  /// That of the write that is being delivered, and any pause that has begun since.
+  @exclusivity(unchecked) var provenance: Provenance = Provenance()
   @exclusivity(unchecked) var waiting: WaitingWork = WaitingWork()
 
   @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []

@@ -97,10 +97,12 @@ class SerialDelivery: @unchecked Sendable {
   ) {
     let causes: LoopDetector? =
       scheduler.runningHandler == nil ? nil : cause.map(scheduler.causes.followed) ?? scheduler.causes
+    let waiting = Backlog.Job(
+      causes: causes, property: cause.map(ObjectIdentifier.init), provenance: scheduler.provenanceOfWrite, run: job)
     scheduler.holdingDeliveries {
       let (claimant, isFlooded, isCongested): (UInt, Bool, Bool) = withLock {
         let claimant: UInt = markBacklogged()
-        backlog.append(.job(Backlog.Job(causes: causes, property: cause.map(ObjectIdentifier.init), run: job)))
+        backlog.append(.job(waiting))
         // What other threads pile up is no loop. They are slowed down instead.
         let isOurs: Bool = claimant == 0 || claimant == scheduler.id
         return (claimant, isOurs && cause != nil && backlog.isFloodedByLoop(), backlog.isCongested)
@@ -145,7 +147,8 @@ class SerialDelivery: @unchecked Sendable {
     withoutRecording {
       while let job: Backlog.Job = nextJobOrLetGo(mayRunJobs: mayRunJobs, on: scheduler) {
         scheduler.causes = job.causes ?? LoopDetector()
-        job.run(scheduler, job.causes.map { $0.isRunaway || scheduler.hasStopped(self) } ?? false)
+        let isDropped: Bool = job.causes.map { $0.isRunaway || scheduler.hasStopped(self) } ?? false
+        scheduler.answering(job.provenance) { job.run(scheduler, isDropped) }
       }
     }
     scheduler.depth -= 1

@@ -41,26 +41,6 @@ struct Turn {
     otherParticipants += later.otherParticipants
   }
 
-  // MARK: - For clients
-
-  /// Whether this thread is delivering a change.
-  static var isInHandler: Bool { Scheduler.withCurrent { $0.depth > 0 } }
-
-  /// Identifies the innermost handler that this thread is running.
-  static var runningHandler: Subscription.ID? { Scheduler.withCurrent { $0.runningHandler?.borrow { $0.id } } }
-
-  /// Runs `body` as a batch whose stores have this origin.
-  static func withOrigin<Result, Failure>(_ origin: some Sendable, _ body: () throws(Failure) -> Result) throws(Failure)
-    -> Result
-  {
-    let scheduler: Scheduler = .current
-    return try scheduler.batching { () throws(Failure) in
-      let outer: Origin? = exchange(&scheduler.origin, with: Origin(origin))
-      defer { scheduler.origin = outer }
-      return try body()
-    }
-  }
-
   /// Runs `action` once the present turn, and all those that follow from it, have ended. It must run no user code.
   static func afterLast(_ action: @escaping () -> Void) {
     Scheduler.withCurrent { scheduler in
@@ -68,15 +48,6 @@ struct Turn {
       scheduler.hasWaitingWork = true
       scheduler.flush()
     }
-  }
-}
-
-/// What a batch was marked with. Its stores share it.
-final class Origin {
-  let value: any Sendable
-
-  fileprivate init(_ value: any Sendable) {
-    self.value = value
   }
 }
 

@@ -25,8 +25,10 @@ struct JournalEntry {
 final class PendingSet: Turn.Participant {
   private let journal: Journal
   @exclusivity(unchecked) var entries: ContiguousArray<JournalEntry> = []
-  /// That of the latest store that no handler made.
-  @exclusivity(unchecked) var origin: Origin?
+  /// That of the latest store that no handler made, if there is such a store.
+  @exclusivity(unchecked) var origin: Origin??
+  /// That of the latest store.
+  @exclusivity(unchecked) var pause: Pause?
   /// Those of the first store that a handler made.
   @exclusivity(unchecked) var causes: LoopDetector?
   /// Whether one of its stores took away a reference to a member.
@@ -58,7 +60,7 @@ final class PendingSet: Turn.Participant {
   @inline(__always)
   func spend() {
     if entries.count == 1 { entries.removeLast() } else { entries = [] }
-    (origin, causes, hasCutLinks, departed) = (nil, nil, false, nil)
+    (origin, pause, causes, hasCutLinks, departed) = (nil, nil, nil, false, nil)
     isSpent.store(true, ordering: .releasing)
   }
 }

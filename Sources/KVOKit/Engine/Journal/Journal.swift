@@ -67,6 +67,7 @@ final class Journal: Reaction, @unchecked Sendable {
       guard client != nil else { return nil }
       return queue.set(for: store, of: self, on: scheduler).borrow { set in
         if scheduler.depth > 0, set.causes == nil { noteCauses(of: set, writtenTo: input, on: scheduler) }
+        if set.pause !== scheduler.provenance.pause { set.pause = scheduler.provenance.pause }
         if isForHistory { tellHistory(of: store) } else { add(store, of: input, to: set, on: scheduler) }
         return store.unretainedField.borrow(\.isLink) ? follow(store, in: set) : nil
       }
@@ -81,8 +82,8 @@ final class Journal: Reaction, @unchecked Sendable {
 
   @inline(__always)
   private func add(_ store: Store, of property: Property, to set: PendingSet, on scheduler: Scheduler) {
-    if scheduler.depth == 0, set.origin !== scheduler.origin { set.origin = scheduler.origin }
-    let origin: Origin? = scheduler.origin ?? set.origin
+    if scheduler.depth == 0 { set.origin = .some(scheduler.origin) }
+    let origin: Origin? = scheduler.origin ?? (set.origin ?? scheduler.provenance.origin)
     guard store.hasSplice else { return set.entries.append(JournalEntry(store, origin: origin)) }
     store.change.forEachStep {
       set.entries.append(JournalEntry(EditStore($0, to: property, of: store.owner), origin: origin))
@@ -172,12 +173,13 @@ final class Journal: Reaction, @unchecked Sendable {
     lock.withLock { queue.takeReady(into: &delivering) }
     if delivering.count > 1 { delivering.reverse() }
     while let set: PendingSet = delivering.popLast() {
-      if let causes: LoopDetector = set.causes {
-        let outer: LoopDetector = exchange(&scheduler.causes, with: causes)
-        deliver(set, isInLoop: causes.isRunaway)
-        scheduler.causes = outer
-      } else {
+      if set.causes == nil, set.pause == nil, scheduler.provenance.pause == nil {
         deliver(set, isInLoop: false)
+      } else {
+        let outer: LoopDetector = scheduler.causes
+        scheduler.causes = set.causes ?? outer
+        scheduler.answering(Provenance(pause: set.pause)) { deliver(set, isInLoop: set.causes?.isRunaway == true) }
+        scheduler.causes = outer
       }
     }
   }

@@ -93,12 +93,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
     sendPriors(edit: { edit()?.preview }, on: scheduler, sendDirectly: { _, _ in })
     scheduler.holdingDeliveries {
       let (opening, joinsBatch): (OpenChange.Opening, Bool) = change.open(.announcement, of: self, on: scheduler)
-      if joinsBatch {
-        scheduler.atEndOfBatch {
-          self.change.leaveBatch()
-          self.endChange(edit: nil, on: .current)
-        }
-      }
+      if joinsBatch { scheduler.atEndOfBatch { self.change.leaveBatch { self.endChange(edit: nil, on: $0) } } }
       warnDependents(opening, on: scheduler)
       change.pushBracket(at: site, edit: edit(), of: self, on: scheduler)
       // The state behind the property may change at any moment from now on.

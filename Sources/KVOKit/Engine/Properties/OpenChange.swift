@@ -40,6 +40,8 @@ class OpenChange {
   @usableFromInline @exclusivity(unchecked) private(set) final var state: State = .closed
   /// How many of the overlapping changes are still open.
   @exclusivity(unchecked) private var depth: Int = 0
+  /// That of its latest write in the batch.
+  @exclusivity(unchecked) private var provenance: Provenance = Provenance()
   @exclusivity(unchecked) private(set) final var brackets: [Bracket] = []
   @usableFromInline @exclusivity(unchecked) final var staged: StagedEdit = StagedEdit()
 
@@ -59,7 +61,7 @@ class OpenChange {
   /// Opens one more of the overlapping changes, which the caller must close.
   ///
   /// - Returns: What observers should take it for, and whether it has just joined a batch. In that case the caller must
-  ///   also see to it that `leaveBatch` and another `close` come at the end of the batch.
+  ///   also see to it that `leaveBatch` is called at the end of the batch.
   @usableFromInline
   final func open(_ opening: Opening, of property: Property, on scheduler: Scheduler) -> (Opening, joinsBatch: Bool) {
     assert((state == .closed) == (depth == 0))
@@ -71,6 +73,7 @@ class OpenChange {
       state = .batched
       if seen == .edit { seen = .write }
     }
+    if state == .batched { provenance = scheduler.provenanceOfWrite }
     depth += joinsBatch ? 2 : 1
     property.traits.insert(.open)
     return (seen, joinsBatch)
@@ -82,10 +85,14 @@ class OpenChange {
     if state == .single { state = .merged }
   }
 
+  /// - Parameter end: Must close the change once more.
   @usableFromInline
-  final func leaveBatch() {
+  final func leaveBatch(then end: (Scheduler) -> Void) {
     assert(state == .batched)
     state = .merged
+    Scheduler.withCurrent { scheduler in
+      scheduler.answering(exchange(&provenance, with: Provenance())) { end(scheduler) }
+    }
   }
 
   /// Closes one of the overlapping changes. If it was the last, this returns the state that the change ended in.

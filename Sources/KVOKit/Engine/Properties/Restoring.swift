@@ -42,7 +42,11 @@ extension StoredProperty {
     }
     guard let old: Value = change.newValue.map(replaceValue) else { return nil }
     _ = didStore(nil, old: old, isInChange: true, of: owner, on: scheduler)
-    if kind == .manual { journalAnnounced(nil, old: old, of: owner, on: scheduler) }
+    if kind == .manual {
+      journalAnnounced(nil, old: old, of: owner, on: scheduler)
+      // The record of a bracket that is open must start from here.
+      if self.change.isInBracket { self.change.valueInJournals = value }
+    }
     return old
   }
 }
