@@ -1,13 +1,20 @@
 /// How far KVOKit relies on the inner workings of the Swift runtime in this process.
 ///
 /// KVOKit tests the runtime once, at first use, and takes the fastest mode that works there.
-public enum RuntimeMode: Sendable {
+public struct RuntimeMode: Hashable, Sendable, CustomStringConvertible {
+  // Private, so that a further mode would break nobody's `switch`.
+  private enum Name {
+    case direct, portable, fallback
+  }
+
+  private let name: Name
+
   /// KVOKit reads the structure of key paths and classes, and calls the getters of short paths itself.
-  case direct
+  public static var direct: RuntimeMode { RuntimeMode(name: .direct) }
   /// KVOKit reads the structure of key paths and classes, but gets values through the standard library, which is slower.
-  case portable
+  public static var portable: RuntimeMode { RuntimeMode(name: .portable) }
   /// KVOKit only compares whole key paths. That is slower still, and an edit of a collection may be delivered as a setting.
-  case fallback
+  public static var fallback: RuntimeMode { RuntimeMode(name: .fallback) }
 
   /// The mode that is in use.
   public static let current: RuntimeMode = {
@@ -21,4 +28,7 @@ public enum RuntimeMode: Sendable {
       return RuntimeTrial.canCallAccessors() ? .direct : .portable
     #endif
   }()
+
+  /// The mode's name, such as `direct`.
+  public var description: String { "\(name)" }
 }
