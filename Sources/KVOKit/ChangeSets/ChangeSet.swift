@@ -25,3 +25,8 @@ public struct ChangeSet: RandomAccessCollection {
     page.journal.path(to: object)
   }
 }
+
+extension ChangeSet: CustomStringConvertible {
+  /// The descriptions of the records, as a list.
+  public var description: String { Array(self).description }
+}

@@ -62,7 +62,8 @@ extension SharedObservable {
 
 /// A batch whose writes are marked with `origin` in change sets, so that sync can tell its own writes from the user's.
 ///
-/// What handlers write in response has the origin of the latest write in the change set that no handler made.
+/// What handlers write in response has the same origin. If the writes in one change set differ in origin, handlers get
+/// that of the last write that no handler made. An optional that is nil counts as no origin.
 public func withBatchedChanges<Result, Failure>(origin: some Sendable, _ body: () throws(Failure) -> Result)
   throws(Failure) -> Result
 {

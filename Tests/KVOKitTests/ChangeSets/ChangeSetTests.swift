@@ -273,6 +273,25 @@ final class SetTranscript {
     extendLifetime(observation)
   }
 
+  @Test func anOriginThatIsNilIsNone() {
+    let root = Topic()
+    let sets = SetTranscript(root)
+    withBatchedChanges(origin: String?.none) { root.count = 1 }
+    withBatchedChanges(origin: "outer") { withBatchedChanges(origin: String?.none) { root.count = 2 } }
+    #expect(sets.take() == [["count 0→1"], ["count 1→2 from outer"]])
+  }
+
+  @Test func aSetDescribesItselfByItsRecords() {
+    let (root, texts) = (Topic(), Log<String>())
+    let observation = root.observeProperties { changes in
+      for text in ["\(changes)", "[\(changes[0]), \(changes[1])]"] { texts.add(text) }
+    }
+    withBatchedChanges { (root.count, root.title) = (1, "a") }
+    let both = texts.take()
+    #expect(both.count == 2 && both[0] == both[1])
+    extendLifetime(observation)
+  }
+
   @Test func aPathIsCurrentEvenAfterTheHandlerHasMovedThings() {
     let (root, first, second) = (Topic(), Topic(), Topic())
     root.children = [first, second]

@@ -17,13 +17,14 @@ final class Origin {
     self.value = value
   }
 
-  /// Runs `body` as a batch whose stores have this origin.
+  /// Runs `body` as a batch whose stores have this origin, unless it is nil.
   static func batching<Result, Failure>(_ value: some Sendable, _ body: () throws(Failure) -> Result) throws(Failure)
     -> Result
   {
     let scheduler: Scheduler = .current
     return try scheduler.batching { () throws(Failure) in
-      let outer: Origin? = exchange(&scheduler.origin, with: Origin(value))
+      let outer: Origin? = scheduler.origin
+      if case Optional<Any>.some = value as Any { scheduler.origin = Origin(value) }
       defer { scheduler.origin = outer }
       return try body()
     }
