@@ -40,8 +40,8 @@ final class Membership<Element: AnyObject> {
   private func replace(_ leaving: [Element], with arriving: [Element]) {
     var common: Int = 0
     while common < min(leaving.count, arriving.count), leaving[common] === arriving[common] { common += 1 }
-    for element in arriving[common...] { add(element) }
-    for element in leaving[common...] { remove(ObjectIdentifier(element), occurrences: 1) }
+    for index in common..<arriving.count { add(arriving[index]) }
+    for index in common..<leaving.count { remove(ObjectIdentifier(leaving[index]), occurrences: 1) }
   }
 
   private func replaceAll(with elements: [Element]) {
