@@ -55,7 +55,8 @@ extension KeyValueObservable {
 extension KeyValueObservable where Self: Sendable {
   /// Observes several paths with one handler on `queue`, which is told which of them changed.
   ///
-  /// The calls come in order and one at a time, and the writer never waits for the queue.
+  /// The calls come in order and one at a time, and the writer never waits for the queue. The compiler cannot check that
+  /// the values are `Sendable`, so list only paths whose values any thread may use.
   public func observe(
     keyPaths: [PartialKeyPath<Self> & Sendable], options: ObservingOptions = [.new], on queue: any DeliveryQueue,
     fileID: String = #fileID, line: Int = #line,

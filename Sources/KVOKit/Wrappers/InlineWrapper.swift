@@ -30,7 +30,8 @@ extension InlineWrapper {
     }
   }
 
-  /// Happens once for each property of a class.
+  /// Gives the descriptor the key path, and the closure that `passThroughSetter` calls. It happens once for each property
+  /// of a class.
   @inlinable @inline(never)
   static func teach<Owner: AnyObject>(_ property: Property, _ keyPath: ReferenceWritableKeyPath<Owner, Value>) {
     let shape = KeyPathShape(keyPath)

@@ -27,7 +27,7 @@ final class Scheduler {
   @usableFromInline @exclusivity(unchecked) var uncountedCause: Unmanaged<SerialDelivery>?
   /// Orders the stores that this thread makes.
   @usableFromInline @exclusivity(unchecked) var clock: UInt64 = 0
-  /// What the layers below keep for each thread. Like the scheduler, it is never freed.
+  /// The thread's `GraphContext`, a type that this folder may not use. Like the scheduler, it is never freed.
   @exclusivity(unchecked) var companion: Unmanaged<AnyObject>?
   /// The causes of the change that is being delivered.
   @exclusivity(unchecked) var causes: LoopDetector = LoopDetector()

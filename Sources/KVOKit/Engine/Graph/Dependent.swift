@@ -41,14 +41,16 @@ class Dependent: Node, @unchecked Sendable {
 
     /// To be marked and, if it is a reaction, run.
     @inlinable static var marks: Needs { Needs(rawValue: 1) }
+    /// To send a prior notification, which runs a handler.
     @inlinable static var prior: Needs { Needs(rawValue: 2) }
-    /// To be told before the store.
+    /// To be told before the store, when no handler may run.
     @inlinable static var warning: Needs { Needs(rawValue: 4) }
     /// To be given the edits of a collection.
     @inlinable static var edits: Needs { Needs(rawValue: 8) }
     /// To report old values. After an edit of an atomic collection, it must then be given the whole result.
     @inlinable static var oldValues: Needs { Needs(rawValue: 16) }
-    /// To hear every store with its values, in the order stored. Such a dependent is a journal.
+    /// To hear every store with its values, in the order stored. A write calls any such dependent a journal, be it
+    /// that of a change set or something that follows a collection.
     @inlinable static var stores: Needs { Needs(rawValue: 32) }
   }
 

@@ -25,7 +25,7 @@ class Part: Dependent, @unchecked Sendable {
   @usableFromInline
   final func refresh(on scheduler: Scheduler, _ body: () -> Void, inspect: ((Recording) -> Void)? = nil) {
     let former: Traits = traits
-    // Without such inputs, no other thread has any business with the part's state.
+    // Without atomic or cached inputs, no other thread has any business with the part's state.
     if former.isDisjoint(with: [.shared, .cached]), state == .dirty {
       beginRun(on: scheduler)
     } else if !Refresh.mustRun(self, root: nil, on: scheduler) {

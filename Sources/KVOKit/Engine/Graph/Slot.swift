@@ -1,6 +1,7 @@
 import CKVOKit
 
-/// The one pointer that a wrapper keeps beside its value. It is nil until the property is observed.
+/// The one pointer that a wrapper keeps beside its value. It is nil until the property is observed, except
+/// for an atomic property, whose node is also its storage.
 ///
 /// Starting to observe counts as a read, so several threads may fill the slot at once. They do so atomically, and reach
 /// the slot by its address, since `inout` would claim that each had it to itself. Only the setter empties it.

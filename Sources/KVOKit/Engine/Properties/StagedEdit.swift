@@ -21,7 +21,7 @@ struct StagedEdit {
   }
 
   @usableFromInline var state: State = .none
-  /// The one reference that the edited collection consists of.
+  /// The edited collection's storage pointer, by which the setter recognises it.
   fileprivate var result: UInt = 0
 
   @inlinable var awaitsSetter: Bool { state != .none && state != .stored }
@@ -140,6 +140,7 @@ extension StoredProperty where Value: EditableCollection {
       isStaged = true
     } then: {
       if isStaged, passThroughSetter(storing: storage, of: owner) { return }
+      // The setter did not close the change: the plan threw, or the user's code wrote something else first.
       let abandoned: Edit<Value>? = isStaged ? change.takeStagedEdit() : nil
       defer { extendLifetime(abandoned) }
       if isOpen { endChange(edit: nil, of: owner, on: scheduler) }

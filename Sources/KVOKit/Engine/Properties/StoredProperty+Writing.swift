@@ -16,13 +16,15 @@ import Synchronization
 extension StoredProperty {
   @inlinable @inline(__always)
   final func allowsDirectRoute(on scheduler: Scheduler) -> Bool {
-    let telling: ObserverNeeds = [.delivery, .prior, .recount]
-    return rawObserverNeeds.load(ordering: .relaxed) & telling.rawValue == ObserverNeeds.delivery.rawValue
+    let relevant: ObserverNeeds = [.delivery, .prior, .recount]
+    return rawObserverNeeds.load(ordering: .relaxed) & relevant.rawValue == ObserverNeeds.delivery.rawValue
       && rawDependentNeeds.load(ordering: .relaxed) == 0 && !traits.contains(.open)
       && scheduler.openBatches == 0 && scheduler.holds == 0
   }
 
   /// The setter of an `@Observed` property whose slot is not empty. It is out of line so that the other branch stays small.
+  ///
+  /// - Parameter slot: The value lies straight after it in memory.
   @inlinable @inline(never)
   static func store(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
     let property: Unmanaged<StoredProperty> = Slot.anyNode(at: slot).unsafelyUnwrapped.assuming(StoredProperty.self)
@@ -102,7 +104,7 @@ extension StoredProperty {
       if observerNeeds.isEmpty { return publish(to: reactions, on: scheduler) }
       publish(Write(old: old, new: value), to: reactions, of: owner, on: scheduler)
     }
-    // Its `deinit` may use the property.
+    // The old value's `deinit` may use the property, so it is released last.
     extendLifetime(old)
   }
 

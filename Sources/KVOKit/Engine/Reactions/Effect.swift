@@ -7,6 +7,7 @@ final class Effect: Reaction, @unchecked Sendable {
     let effect = Effect(request, root: nil, needs: .marks)
     effect.body = body
     Scheduler.withCurrent { scheduler in
+      // The reservation keeps the first run's own writes from re-entering it.
       effect.reserve(for: scheduler).take(on: scheduler) {
         effect.subscription.callHandler(on: scheduler) {
           effect.beginRun(on: scheduler)
@@ -20,8 +21,10 @@ final class Effect: Reaction, @unchecked Sendable {
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard !state.isClean else { return }
+    // It stays out of date. The next write, or the end of the open change, then brings it here again.
     if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
     guard mustRun(on: scheduler) else { return }
+    // Only now, since `mustRun` has brought up to date some of the values that this would have to search.
     if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
     runBody(on: scheduler)
   }

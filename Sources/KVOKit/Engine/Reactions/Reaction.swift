@@ -1,7 +1,12 @@
 /// A dependent that acts when a write reaches it: the observer of a path, an effect, or a journal.
 ///
-/// To add a kind of reaction, subclass this. Say in `needs` which calls of ``WriteListener`` it wants, and override `react`.
-/// There, `mustRun` says whether an input has really changed, and `run` reads the inputs anew.
+/// To add a kind of reaction, subclass this, as ``Effect`` does:
+///
+/// 1. Say in `needs` which calls of ``WriteListener`` it wants.
+/// 2. Give it a first `run`, or pin it to nodes. Until then it has no inputs, and no write reaches it.
+/// 3. Override `react`. There, `mustRun` says whether an input has really changed, and `run` reads the inputs anew. It
+///    must run no user code if `isDropped`, or while an input is in the middle of a change.
+/// 4. Release the user's closures in `didEnd`.
 ///
 /// A reaction is its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
 /// subscription keep each other alive until the subscription ends.
@@ -90,7 +95,7 @@ class Reaction: WriteListener, @unchecked Sendable {
 
   // MARK: - Running
 
-  /// Without such inputs, no other thread has any business with the reaction's state, which saves taking the lock.
+  /// Without atomic or cached inputs, no other thread has any business with the reaction's state, which saves taking the lock.
   private var needsGraphLock: Bool { !traits.isDisjoint(with: [.shared, .cached]) }
 
   final var hasOpenAnnouncedInput: Bool {
@@ -127,7 +132,10 @@ class Reaction: WriteListener, @unchecked Sendable {
 
   /// Calls `body`, and makes what it reads the reaction's inputs.
   ///
-  /// - Parameter inspect: Sees the recording first. If it returns false, the former inputs stay.
+  /// - Parameters:
+  ///   - mode: `.calledByEngine` if what `body` writes must not make it run again.
+  ///   - keepingLast: Whether `inspect` needs the last node that was read.
+  ///   - inspect: Sees the recording first. If it returns false, the former inputs stay.
   @inline(__always)
   final func run(
     mode: ReadMode, keepingLast: Bool = false, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool
