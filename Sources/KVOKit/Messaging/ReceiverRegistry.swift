@@ -21,6 +21,12 @@ final class ReceiverRegistry: Sendable {
       }
     }
 
+    /// The names last, since a lookup compares its address with every one that it passes.
+    @inline(__always)
+    static func == (lhs: Address, rhs: Address) -> Bool {
+      lhs.topicHash == rhs.topicHash && lhs.sender == rhs.sender && lhs.topic == rhs.topic
+    }
+
     /// What `Dictionary` calls. Its own hashing was a third of a post.
     func _rawHashValue(seed: Int) -> Int {
       WordKey(topicHash &+ (sender.map(Int.init(bitPattern:)) ?? 0) &* 31)._rawHashValue(seed: seed)
