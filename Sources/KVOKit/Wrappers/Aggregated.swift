@@ -88,7 +88,7 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
     _enclosingInstance owner: Owner, wrapped wrapped: KeyPath<Owner, Value>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Value {
-    @inline(__always) get { read(addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+    @inline(__always) get { read(addressOfField(storage, in: owner), in: owner) { wrapped } }
   }
 
   @inlinable

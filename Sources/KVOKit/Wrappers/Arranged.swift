@@ -64,7 +64,7 @@ public struct Arranged<Owner: KeyValueObservable, Element>: DerivedWrapper {
     _enclosingInstance owner: Owner, wrapped wrapped: KeyPath<Owner, [Element]>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> [Element] {
-    @inline(__always) get { read(addressOfField(&owner[keyPath: storage]), in: owner) { wrapped } }
+    @inline(__always) get { read(addressOfField(storage, in: owner), in: owner) { wrapped } }
   }
 
   @inlinable
