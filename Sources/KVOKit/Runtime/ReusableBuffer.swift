@@ -13,6 +13,8 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
   }
 
   /// Valid until the next `append`. The buffer must not be empty.
+  ///
+  /// Put it in a local before writing through it: Swift 6.3 cannot compile that in one expression under Thread Sanitizer.
   @inline(__always) var last: UnsafeMutablePointer<Element> { storage.baseAddress.unsafelyUnwrapped + (count &- 1) }
 
   subscript(index: Int) -> Element {

@@ -115,7 +115,7 @@ struct Refresh: ~Copyable {
       repeat {
         let mustRun: Bool = finishTopFrame(in: context, on: scheduler)
         if context.frames.count == base { return mustRun }
-      } while context.refreshDepth < Self.deepNesting && context.frames.last.pointee.takeChangeOfRefreshedInput()
+      } while context.refreshDepth < Self.deepNesting && context.takeChangeOfRefreshedInput()
     }
   }
 
@@ -216,6 +216,16 @@ extension GraphContext {
         nextInput: isDirty && !hasCachedInputs ? nil : dependent.firstInput, mustRun: isDirty))
   }
 
+  /// Whether the input that has just been refreshed for the top frame has changed, so that its dependent must run.
+  @inline(__always)
+  fileprivate func takeChangeOfRefreshedInput() -> Bool {
+    let frame: UnsafeMutablePointer<RefreshFrame> = frames.last
+    let edge: Edge = frame.pointee.nextInput.unsafelyUnwrapped
+    guard let input: Unmanaged<Node> = edge.source, input.borrow({ $0.version }) != edge.version else { return false }
+    frame.pointee.mustRun = true
+    return true
+  }
+
   @inline(never)
   fileprivate func expireShortLived(on scheduler: Scheduler) {
     for cache in exchange(&shortLived, with: []) { cache.invalidateSilently(on: scheduler) }
@@ -223,15 +233,6 @@ extension GraphContext {
 }
 
 extension RefreshFrame {
-  /// Whether the input that has just been refreshed has changed, so that the dependent must run.
-  @inline(__always)
-  fileprivate mutating func takeChangeOfRefreshedInput() -> Bool {
-    let edge: Edge = nextInput.unsafelyUnwrapped
-    guard let input: Unmanaged<Node> = edge.source, input.borrow({ $0.version }) != edge.version else { return false }
-    mustRun = true
-    return true
-  }
-
   /// For a dependent whose inputs turned out not to have changed. The caller must hold the graph lock.
   @inline(__always)
   fileprivate func endWithoutRun() {
