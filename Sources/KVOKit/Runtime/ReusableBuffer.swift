@@ -30,6 +30,13 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     count &+= 1
   }
 
+  /// Appends, and returns `last`.
+  @inline(__always)
+  mutating func push(_ element: Element) -> UnsafeMutablePointer<Element> {
+    append(element)
+    return last
+  }
+
   @inline(__always)
   mutating func removeLast() -> Element {
     defer { count &-= 1 }

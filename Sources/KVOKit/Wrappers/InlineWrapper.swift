@@ -22,10 +22,20 @@ extension InlineWrapper {
   static func noteRead<Owner: KeyValueObservable>(
     at slot: UnsafeMutableRawPointer, in owner: Owner, keyPath: () -> ReferenceWritableKeyPath<Owner, Value>
   ) {
+    guard let node: Unmanaged<Node> = Slot.node(at: slot), node.borrow({ $0.knowsKeyPath }) else {
+      return noteFirstRead(at: slot, in: owner, keyPath: keyPath)
+    }
+    node.assuming(Property.self).borrow { owner.noteRead(of: $0) }
+  }
+
+  @inlinable @inline(never)
+  static func noteFirstRead<Owner: KeyValueObservable>(
+    at slot: UnsafeMutableRawPointer, in owner: Owner, keyPath: () -> ReferenceWritableKeyPath<Owner, Value>
+  ) {
     var node: Unmanaged<Node>? = Slot.node(at: slot)
     if node == nil, Owner.isReadRecorded { node = Slot.fill(slot, with: makeNode(at: slot, in: owner)) }
     node?.assuming(Property.self).borrow { property in
-      if _slowPath(!property.knowsKeyPath) { teach(property, keyPath()) }
+      if !property.knowsKeyPath { teach(property, keyPath()) }
       owner.noteRead(of: property)
     }
   }

@@ -21,7 +21,13 @@ enum ValueKind: Sendable {
   /// Whether a cached value's new result is no change.
   @inlinable @inline(__always)
   func areSame<Value: Equatable>(_ old: Value, _ new: Value) -> Bool {
-    self == .object ? Self.areSame(old as Any, new as Any) : areEqual(old, new)
+    self == .object ? Self.areSameObject(old, new) : areEqual(old, new)
+  }
+
+  /// Out of line, since boxing the two would give every formula a large stack frame.
+  @inlinable @inline(never)
+  static func areSameObject<Value>(_ old: Value, _ new: Value) -> Bool {
+    areSame(old as Any, new as Any)
   }
 
   /// The same for a type that may be comparable only at run time: a class, a generic parameter or an existential.

@@ -39,21 +39,26 @@ final class Recording {
   var nodes: [Node] { newReads.elements.map { $0.node.takeUnretainedValue() } }
 
   /// Uses the recording that this thread's reads go to, if there is one.
-  @inline(__always)
+  @inlinable @inline(__always)
   static func withCurrent<Result>(_ body: (Recording) -> Result) -> Result? {
     guard ReadMode.current.contains(.recording) else { return nil }
     return Unmanaged<Recording>.fromOpaque(kvo_recording().unsafelyUnwrapped).borrow(body)
   }
 
+  /// For a node that no other thread is changing.
+  @usableFromInline @inline(never)
+  func noteRead(of node: Node, in owner: AnyObject) {
+    noteRead(of: node, at: node.version, traits: node.traits, in: owner)
+  }
+
   @inline(__always)
   func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
+    let (stamp, lastStamp): (UInt64, UInt64) = (stamp, node.readStamp.load(ordering: .relaxed))
+    node.readStamp.store(stamp, ordering: .relaxed)
     readCount &+= 1
     traits.inherit(from: nodeTraits)
-    endsInRepeat = node.readStamp.load(ordering: .relaxed) == stamp
-    node.readStamp.store(stamp, ordering: .relaxed)
-    if !endsInRepeat, newReads.isEmpty, let edge: Edge = firstUnmatched,
-      edge.source?.toOpaque() == Unmanaged.passUnretained(node).toOpaque()
-    {
+    endsInRepeat = lastStamp == stamp
+    if _fastPath(!endsInRepeat && newReads.isEmpty), let edge: Edge = firstUnmatched, edge.hasSource(node) {
       edge.version = version
       (lastMatch, firstUnmatched) = (edge, edge.nextInput)
       if _slowPath(keepsLast) { keepLast(node, in: owner) }
@@ -78,16 +83,27 @@ final class Recording {
     written?.insert(ObjectIdentifier(node))
   }
 
+  /// Sends this thread's reads here until `body` returns.
   @inline(__always)
-  fileprivate func start(following firstInput: Edge?, keepingLast: Bool) {
+  func whileCurrent<Result>(mode: ReadMode, _ body: () -> Result) -> Result {
+    let outer: UnsafeMutableRawPointer? = kvo_recording()
+    kvo_set_recording(Unmanaged.passUnretained(self).toOpaque())
+    let result: Result = ReadMode.using(mode.union(.recording), body)
+    kvo_set_recording(outer)
+    return result
+  }
+
+  @inline(__always)
+  func start(following firstInput: Edge?, keepingLast: Bool = false) {
     (firstUnmatched, lastMatch, keepsLast) = (firstInput, nil, keepingLast)
     (traits, readCount, endsInRepeat) = ([], 0, false)
     stamp &+= 1
     if _slowPath(UInt32(truncatingIfNeeded: stamp) == 0) { stamp = Self.newStampRange() }
   }
 
+  /// The caller must release the garbage afterwards.
   @inline(__always)
-  fileprivate func finish(in context: GraphContext) {
+  func finish(in context: GraphContext) {
     if _slowPath(!newReads.isEmpty || hasWritten || keepsLast) { letGo(in: context) }
   }
 
@@ -114,23 +130,21 @@ extension GraphContext {
     following firstInput: Edge? = nil, mode: ReadMode, keepingLast: Bool = false, _ read: (Recording) -> Value,
     then use: (Value, Recording) -> Result
   ) -> Result {
-    let own: Unmanaged<Recording> = takeRecording()
-    own.borrow { $0.start(following: firstInput, keepingLast: keepingLast) }
-    let outer: UnsafeMutableRawPointer? = kvo_recording()
-    kvo_set_recording(own.toOpaque())
-    let value: Value = ReadMode.using(mode.union(.recording)) { own.borrow(read) }
-    kvo_set_recording(outer)
-    let result: Result = own.borrow { use(value, $0) }
-    own.borrow { $0.finish(in: self) }
-    recordingsInUse &-= 1
-    return result
+    withSpareRecording { recording in
+      recording.start(following: firstInput, keepingLast: keepingLast)
+      let result: Result = use(recording.whileCurrent(mode: mode) { read(recording) }, recording)
+      recording.finish(in: self)
+      return result
+    }
   }
 
   @inline(__always)
-  private func takeRecording() -> Unmanaged<Recording> {
+  func withSpareRecording<Result>(_ body: (Recording) -> Result) -> Result {
     if _slowPath(recordingsInUse == recordings.count) { addRecording() }
     recordingsInUse &+= 1
-    return recordings[recordingsInUse &- 1]
+    let result: Result = recordings[recordingsInUse &- 1].borrow(body)
+    recordingsInUse &-= 1
+    return result
   }
 
   @inline(never)

@@ -71,15 +71,14 @@ extension Property {
   }
 
   /// Called by the getter of a property that is not atomic, while reads are being watched.
-  @usableFromInline
+  @inlinable @inline(__always)
   final func noteRead(in owner: AnyObject) {
-    let traits: Traits = traits
     if _slowPath(traits.contains(.open)) { return noteReadDuringChange(in: owner) }
-    recordRead(at: version, traits: traits, in: owner)
+    Recording.withCurrent { $0.noteRead(of: self, in: owner) }
   }
 
-  @inline(never)
-  private func noteReadDuringChange(in owner: AnyObject) {
+  @usableFromInline @inline(never)
+  final func noteReadDuringChange(in owner: AnyObject) {
     let isOwnRead: Bool? = unretainedChange?.borrow { change in
       switch change.staged.state {
       case .applied:

@@ -13,7 +13,7 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   @inlinable @inline(__always)
   final func read(in owner: AnyObject) -> (value: Value, version: Version) {
     guard _fastPath(state == .clean) else { return refreshAndRead(in: owner) }
-    if ReadMode.isWatched { recordCleanRead(in: owner) }
+    if ReadMode.isWatched { Recording.withCurrent { $0.noteRead(of: self, in: owner) } }
     return (value.unsafelyUnwrapped, rawVersion.load(ordering: .relaxed))
   }
 
@@ -57,11 +57,6 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 }
 
 extension CachedNode {
-  @usableFromInline
-  final func recordCleanRead(in owner: AnyObject) {
-    recordRead(at: version, traits: traits, in: owner)
-  }
-
   /// Brings the value up to date, and counts that as a read. Returns true if it could not, because of a cycle.
   ///
   /// - Parameter takeValue: May run under the graph lock, and must only copy the value.
