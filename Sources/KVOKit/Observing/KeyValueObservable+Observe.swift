@@ -28,7 +28,7 @@ extension KeyValueObservable {
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
     let kind = ValueKind(of: Value.self)
-    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(kind, action) })
+    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request) { $1.ifDifferent(kind, action) })
   }
 
   /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
@@ -62,7 +62,7 @@ extension KeyValueObservable where Self: Sendable {
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
     let kind = ValueKind(of: Value.self)
-    return KeyValueObservation(subscribe(to: keyPath, request) { _, change in change.ifDifferent(kind, action) })
+    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request) { $1.ifDifferent(kind, action) })
   }
 
   /// Observes several paths with one handler, which is called one call at a time.

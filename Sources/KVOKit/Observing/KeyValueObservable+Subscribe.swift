@@ -7,13 +7,21 @@ extension KeyValueObservable {
     to keyPath: KeyPath<Self, Value>, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
     handler: @escaping (Self, KeyValueChange<Value>) -> Void
   ) -> Subscription {
-    let erased: (AnyObject, KeyValueChange<Value>) -> Void = { handler(unsafeDowncast($0, to: Self.self), $1) }
-    if let subscription: Subscription = KnownProperties.subscribe(to: keyPath, of: self, request, handler: erased) {
+    subscribeAsAnyObject(to: keyPath, request, didAttach: didAttach) { handler(unsafeDowncast($0, to: Self.self), $1) }
+  }
+
+  /// A handler that has no use for the object saves a call, and a copy of the change, by coming straight here.
+  @inlinable @inline(__always)
+  func subscribeAsAnyObject<Value>(
+    to keyPath: KeyPath<Self, Value>, _ request: Request, didAttach: (Subscription) -> Void = { _ in },
+    handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
+  ) -> Subscription {
+    if let subscription: Subscription = KnownProperties.subscribe(to: keyPath, of: self, request, handler: handler) {
       didAttach(subscription)
       return subscription
     }
     return Path(keyPath) { unsafeDowncast($0, to: Self.self)[keyPath: keyPath] }
-      .subscribe(from: self, request, didAttach: didAttach, handler: erased)
+      .subscribe(from: self, request, didAttach: didAttach, handler: handler)
   }
 
   /// Subscribes with the path's real value type, so that a stored property still gets direct delivery.
