@@ -83,13 +83,18 @@ struct Attachment {
     self = Scheduler.withCurrent { scheduler in
       scheduler.record(read) { _, recording in
         let attachment: Attachment
-        if let property: Property = recording.onlyProperty(of: shape, from: root) {
+        let onlyNode: Unmanaged<Node>? = recording.onlyNode(of: shape, from: root)
+        if let onlyNode, onlyNode.borrow({ $0.kind != .cached }) {
+          let property: Property = onlyNode.assuming(Property.self).takeUnretainedValue()
           KnownProperties.remember(property)
           attachment = Attachment(to: property, on: scheduler, makeObserver: makeDirectObserver)
         } else {
           isObservable = recording.readCount > 0 || lastStep != nil
           let ending: PathEnding? = shape.map(PathEnding.keyPath) ?? lastStep.map(PathEnding.foundByReading)
-          let observer = PathObserver(request, root: root, ending: ending, values: makePathValues())
+          let observer: PathObserver =
+            onlyNode == nil
+            ? PathObserver(request, root: root, ending: ending, values: makePathValues())
+            : CachedValueObserver(request, root: root, ending: ending, values: makePathValues())
           attachment = Attachment(observer, reservation: observer.attach(to: recording, from: root, on: scheduler))
         }
         didAttach(attachment.subscription)
@@ -134,14 +139,13 @@ struct Attachment {
 }
 
 extension Recording {
-  /// The property that `path` is, if it is one stored or atomic property of `root` and nothing more.
-  fileprivate func onlyProperty(of path: KeyPathShape?, from root: AnyObject) -> Property? {
+  /// The node that `path` is, if it is one wrapped property of `root` and nothing more.
+  fileprivate func onlyNode(of path: KeyPathShape?, from root: AnyObject) -> Unmanaged<Node>? {
     guard let path, path.isSingleStep, readCount == 1 else { return nil }
     let node: Unmanaged<Node> = newReads[0].node
     let isThePath: Bool = node.borrow {
-      $0.kind != .keyed && $0.kind != .cached && $0.ownerAddress == UInt(bitPattern: ObjectIdentifier(root))
-        && $0.isEnd(of: path)
+      $0.kind != .keyed && $0.ownerAddress == UInt(bitPattern: ObjectIdentifier(root)) && $0.isEnd(of: path)
     }
-    return isThePath ? node.assuming(Property.self).takeUnretainedValue() : nil
+    return isThePath ? node : nil
   }
 }

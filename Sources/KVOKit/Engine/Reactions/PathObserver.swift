@@ -11,7 +11,7 @@ import Synchronization
 ///
 /// Unchecked because other threads reach its state only through `react` and `takeAtomicEdit`. All else is caused by
 /// properties that are as thread-safe as plain ones, which makes it the user's part to keep their writes apart.
-final class PathObserver: Reaction, @unchecked Sendable {
+class PathObserver: Reaction, @unchecked Sendable {
   /// What the change that the observer has been warned of will be heard as.
   private enum Expectation {
     case nothing
@@ -29,7 +29,7 @@ final class PathObserver: Reaction, @unchecked Sendable {
   /// An initial value is read again until no other thread writes in the middle of it. Those writers are soon slowed down.
   private static var maximumInitialReads: Int { 1_000 }
 
-  private let root: WeakHandle
+  let root: WeakHandle
   @exclusivity(unchecked) private var values: Callback<PathStep>
   @exclusivity(unchecked) private var ending: PathEnding?
   @exclusivity(unchecked) private var terminal: ObjectIdentifier?
@@ -153,7 +153,7 @@ final class PathObserver: Reaction, @unchecked Sendable {
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard let root: AnyObject = root.object else { return subscription.end() }
     catchUp(from: root, isDropped: isDropped, on: scheduler)
-    if _slowPath(hasDeferredActions.load(ordering: .relaxed)) { runDeferredActions() }
+    runDeferredActions()
   }
 
   @inline(__always)
@@ -207,7 +207,9 @@ final class PathObserver: Reaction, @unchecked Sendable {
     }
   }
 
-  private func runDeferredActions() {
+  @inline(__always)
+  final func runDeferredActions() {
+    guard _slowPath(hasDeferredActions.load(ordering: .relaxed)) else { return }
     let actions: [() -> Void] = withGraphLock {
       guard state.isClean, edits.isEmpty else { return [] }
       hasDeferredActions.store(false, ordering: .relaxed)
@@ -252,6 +254,12 @@ final class PathObserver: Reaction, @unchecked Sendable {
     edit.forEachNotification(for: subscription.interest) {
       if !isDropped, !subscription.hasEnded { values(root, .sendEdit($0)) }
     }
+  }
+
+  /// For a path that is this cached value, which must be clean.
+  @inline(__always)
+  final func sendValue(of cache: Unmanaged<CachedNode>, from root: AnyObject) {
+    if !subscription.hasEnded { values(root, .sendValue(of: cache)) }
   }
 
   @inline(__always)
