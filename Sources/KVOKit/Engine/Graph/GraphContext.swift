@@ -62,21 +62,29 @@ struct DependentList {
     (self.start, self.next, self.end) = (start, next, end)
   }
 
-  /// Lists the dependents that `find` passes to `context.list(_:)`.
+  /// Lists the dependents that `find` passes to `context.list(_:)`. It runs under the graph lock of `node`, which keeps
+  /// them alive until they have been retained.
   @inline(__always)
-  init(in context: GraphContext, find: () -> Void) {
+  init(around node: Node, in context: GraphContext, find: () -> Void) {
     start = context.listed.count
-    find()
+    let isSorted: Bool = node.withGraphLock { [start] in
+      find()
+      return context.retainListed(from: start)
+    }
     (next, end) = (start, context.listed.count)
-    if end - start > 1 { sort(in: context) }
+    if !isSorted { sort(in: context) }
+  }
+
+  /// Lists reactions again that have had to wait. They must still be in order.
+  init(_ dependents: [Dependent], in context: GraphContext) {
+    start = context.listed.count
+    for dependent in dependents { context.list(.passRetained(dependent)) }
+    (next, end) = (start, context.listed.count)
   }
 
   private func sort(in context: GraphContext) {
     var members: Slice<UnsafeMutableBufferPointer<Unmanaged<Dependent>>> = context.listed.elements[start..<end]
-    func precedes(_ one: Unmanaged<Dependent>, _ other: Unmanaged<Dependent>) -> Bool {
-      one.borrow { $0.order } < other.borrow { $0.order }
-    }
-    if (start + 1..<end).contains(where: { precedes(members[$0], members[$0 - 1]) }) { members.sort(by: precedes) }
+    members.sort { one, other in one.borrow { $0.order } < other.borrow { $0.order } }
   }
 
   /// Calls `body` once for each dependent that was registered before `limit`, and takes them off the list.
@@ -96,9 +104,21 @@ struct DependentList {
 }
 
 extension GraphContext {
-  /// The dependent must be a reaction that is still connected, and so is known to be alive.
+  /// The dependent must be a reaction. See ``DependentList``.
   @inline(__always)
   func list(_ dependent: Unmanaged<Dependent>) {
-    listed.append(dependent.retain())
+    listed.append(dependent)
+  }
+
+  /// Returns whether they are in order. This is a pass of its own, because a locked instruction in the middle of the marking
+  /// would keep the processor from fetching the next nodes ahead.
+  @inline(__always)
+  fileprivate func retainListed(from start: Int) -> Bool {
+    var (isSorted, latest): (Bool, Subscription.ID) = (true, 0)
+    for dependent in listed.elements[start...] {
+      let order: Subscription.ID = dependent.retain().borrow { $0.order }
+      (isSorted, latest) = (isSorted && order >= latest, order)
+    }
+    return isSorted
   }
 }

@@ -42,22 +42,20 @@ extension Node {
     -> DependentList
   {
     scheduler.withGraph { context in
-      DependentList(in: context) {
-        withGraphLock {
-          var needs: UInt8 = 0
-          forEachDependentEdge { edge in
-            edge.dependent.borrow { dependent in
-              needs |= dependent.needs.rawValue
-              guard dependent.needs.contains(.marks), !edge.ignoresWrite else { return }
-              if dependent.kind == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
-              if dependent.kind == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
-              if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
-              if event.isDelivered { context.list(edge.dependent) }
-            }
+      DependentList(around: self, in: context) {
+        var needs: UInt8 = 0
+        forEachDependentEdge { edge in
+          edge.dependent.borrow { dependent in
+            needs |= dependent.needs.rawValue
+            guard dependent.needs.contains(.marks), !edge.ignoresWrite else { return }
+            if dependent.kind == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
+            if dependent.kind == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
+            if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
+            if event.isDelivered { context.list(edge.dependent) }
           }
-          rawDependentNeeds.store(needs, ordering: .relaxed)
-          if !context.markQueue.isEmpty { Self.markBeyondQueuedCaches(after: event, in: context) }
         }
+        rawDependentNeeds.store(needs, ordering: .relaxed)
+        if !context.markQueue.isEmpty { Self.markBeyondQueuedCaches(after: event, in: context) }
       }
     }
   }
@@ -87,12 +85,10 @@ extension Node {
   final func forEachDependent(needing need: Dependent.Needs, on scheduler: Scheduler, _ body: (Dependent) -> Void) {
     guard !dependentNeeds.isDisjoint(with: need) else { return }
     scheduler.withGraph { context in
-      var found = DependentList(in: context) {
-        withGraphLock {
-          forEachDependentEdge { edge in
-            let isWanted: Bool = edge.dependent.borrow { !$0.needs.isDisjoint(with: need) }
-            if isWanted, !edge.ignoresWrite { context.list(edge.dependent) }
-          }
+      var found = DependentList(around: self, in: context) {
+        forEachDependentEdge { edge in
+          let isWanted: Bool = edge.dependent.borrow { !$0.needs.isDisjoint(with: need) }
+          if isWanted, !edge.ignoresWrite { context.list(edge.dependent) }
         }
       }
       found.consume(in: context, body)
@@ -121,12 +117,10 @@ extension Node {
       if traits.contains(.open), kind != .cached { markDependents(after: .silentStore, on: scheduler) }
       scheduler.withGraph { context in
         let mark: Int = context.garbageMark
-        var reactions = DependentList(in: context) {
-          withGraphLock {
-            forEachDependentEdge { edge in
-              if edge.dependent.borrow({ $0.kind }) == .reaction { context.list(edge.dependent) }
-              context.releaseLater(edge.disconnect())
-            }
+        var reactions = DependentList(around: self, in: context) {
+          forEachDependentEdge { edge in
+            if edge.dependent.borrow({ $0.kind }) == .reaction { context.list(edge.dependent) }
+            context.releaseLater(edge.disconnect())
           }
         }
         reactions.consume(in: context) { $0.inputDidDie() }
@@ -142,6 +136,10 @@ extension Dependent {
   fileprivate func mark(_ mark: State) -> Bool {
     guard mark != .clean else { return false }
     let present: State = state
+    if _fastPath(present.isClean) {
+      state = mark
+      return true
+    }
     let isRunning: Bool = present == .running
     let former: State = isRunning ? markDuringRun.load(ordering: .relaxed) : present
     if former.rawValue < mark.rawValue {

@@ -153,11 +153,7 @@ extension DependentList {
   /// Lists reactions again that have had to wait.
   @usableFromInline
   init(_ dependents: [Dependent], on scheduler: Scheduler) {
-    self = scheduler.withGraph { context in
-      DependentList(in: context) {
-        for dependent in dependents { context.list(.passUnretained(dependent)) }
-      }
-    }
+    self = scheduler.withGraph { DependentList(dependents, in: $0) }
   }
 
   @usableFromInline
