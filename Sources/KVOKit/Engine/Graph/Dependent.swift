@@ -69,13 +69,16 @@ class Dependent: Node, @unchecked Sendable {
   @usableFromInline let rawState: Atomic<State> = Atomic(.dirty)
   /// The marks that have arrived while the state was `running`.
   let markDuringRun: Atomic<State> = Atomic(.clean)
+  /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
+  /// graph lock guards this and the next two.
+  @exclusivity(unchecked) final var hasListedReactions: Bool = false
+  @exclusivity(unchecked) final var isRetainedForLists: Bool = false
+  /// For a reaction: how many places it has on a ``DependentList``, on any thread.
+  @exclusivity(unchecked) final var listings: UInt32 = 0
   /// The id of the scheduler that is running it.
   let runner: Atomic<UInt> = Atomic(0)
   /// In the order of reading. Only whoever runs the dependent changes the list, and does so under the graph lock.
   @exclusivity(unchecked) private(set) final var firstInput: Edge?
-  /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
-  /// graph lock guards it.
-  @exclusivity(unchecked) final var hasListedReactions: Bool = false
   /// Is set only during a search, under the graph lock.
   @exclusivity(unchecked) final var isVisited: Bool = false
   @exclusivity(unchecked) private var writesToInputs: Bool = false

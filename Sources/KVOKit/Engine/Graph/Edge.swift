@@ -80,6 +80,7 @@ struct Edge: Equatable, BitwiseCopyable {
   func disconnect() -> Unmanaged<AnyObject>? {
     guard let source else { return nil }
     fields.pointee.source.store(nil, ordering: .relaxed)
+    dependent.borrow { $0.outliveLists() }
     return source.borrow { node in
       let (previous, next): (Edge?, Edge?) = (fields.pointee.previousDependent, nextDependent)
       if node.firstDependent == self {

@@ -51,7 +51,7 @@ extension Node {
             if dependent.kind == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
             if dependent.kind == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
             if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
-            if event.isDelivered { context.list(edge.dependent) }
+            if event.isDelivered { context.list(dependent) }
           }
         }
         rawDependentNeeds.store(needs, ordering: .relaxed)
@@ -71,7 +71,7 @@ extension Node {
             if dependent.kind == .part { return dependent.markPart(.check, after: event, in: context) }
             guard event.isDelivered, dependent.needs.contains(.marks) else { return }
             dependent.mark(.check)
-            context.list(edge.dependent)
+            context.list(dependent)
           }
         }
       }
@@ -87,8 +87,7 @@ extension Node {
     scheduler.withGraph { context in
       var found = DependentList(around: self, in: context) {
         forEachDependentEdge { edge in
-          let isWanted: Bool = edge.dependent.borrow { !$0.needs.isDisjoint(with: need) }
-          if isWanted, !edge.ignoresWrite { context.list(edge.dependent) }
+          edge.dependent.borrow { if !$0.needs.isDisjoint(with: need), !edge.ignoresWrite { context.list($0) } }
         }
       }
       found.consume(in: context, body)
@@ -119,7 +118,7 @@ extension Node {
         let mark: Int = context.garbageMark
         var reactions = DependentList(around: self, in: context) {
           forEachDependentEdge { edge in
-            if edge.dependent.borrow({ $0.kind }) == .reaction { context.list(edge.dependent) }
+            edge.dependent.borrow { if $0.kind == .reaction { context.list($0) } }
             context.releaseLater(edge.disconnect())
           }
         }
