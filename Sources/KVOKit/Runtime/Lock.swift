@@ -58,14 +58,20 @@ func poll(until isDone: () -> Bool) {
   }
 }
 
-/// Runs `body` under one of a fixed set of brief locks, chosen by an object's address.
+/// Takes one of a fixed set of brief locks, chosen by an object's address.
 ///
-/// That saves the object a lock of its own, and the lock outlives it. Unrelated objects may get the same lock, so `body`
-/// must take no other.
+/// That saves the object a lock of its own, and the lock outlives it. Unrelated objects may get the same lock, so its
+/// holder must take no other.
 @inline(__always)
-func withAddressLock<Result>(_ address: UnsafeRawPointer, _ body: () -> Result) -> Result {
+func acquireAddressLock(_ address: UnsafeRawPointer) -> BriefLock.Handle {
   let lock = BriefLock.Handle(pointer: kvo_lock_for_address(address))
   lock.lock()
+  return lock
+}
+
+@inline(__always)
+func withAddressLock<Result>(_ address: UnsafeRawPointer, _ body: () -> Result) -> Result {
+  let lock: BriefLock.Handle = acquireAddressLock(address)
   let result: Result = body()
   lock.unlock()
   return result

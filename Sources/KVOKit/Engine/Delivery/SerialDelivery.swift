@@ -48,9 +48,18 @@ class SerialDelivery: @unchecked Sendable {
   /// The id of the scheduler that has claimed this, or zero.
   final var claimant: UInt { claimState.load(ordering: .relaxed) & ~Self.hasBacklog }
 
+  /// Takes the lock that `withLock` uses.
+  func acquireDeliveryLock() -> BriefLock.Handle {
+    acquireAddressLock(Unmanaged.passUnretained(self).toOpaque())
+  }
+
   @inline(__always)
   final func withLock<Result>(_ body: () -> Result) -> Result {
-    withAddressLock(Unmanaged.passUnretained(self).toOpaque(), body)
+    let lock: BriefLock.Handle = acquireDeliveryLock()
+    let result: Result = body()
+    lock.unlock()
+    _fixLifetime(self)
+    return result
   }
 
   // MARK: - Delivering at once
@@ -67,10 +76,31 @@ class SerialDelivery: @unchecked Sendable {
     scheduler.depth &+= 1
     withoutRecording(body)
     scheduler.depth &-= 1
+    letGo(on: scheduler)
+  }
+
+  @inlinable @inline(__always)
+  final func letGo(on scheduler: Scheduler) {
     if !claimState.compareExchange(expected: scheduler.id, desired: 0, ordering: .releasing).exchanged {
       drainAndLetGo(on: scheduler)
     }
     scheduler.flush()
+  }
+
+  /// Like `claim`, but needs no locked instruction. The caller must hold the lock, and nobody may be calling `claim`.
+  @inline(__always)
+  final func claimUnderLock(for scheduler: Scheduler) -> Bool {
+    guard claimState.load(ordering: .acquiring) == 0 else { return false }
+    claimState.store(scheduler.id, ordering: .relaxed)
+    return true
+  }
+
+  /// Gives up the claim, unless something has come to wait, which takes `letGo`. The caller must hold the lock.
+  @inline(__always)
+  final func letGoUnderLock() -> Bool {
+    guard claimState.load(ordering: .relaxed) & Self.hasBacklog == 0 else { return false }
+    claimState.store(0, ordering: .releasing)
+    return true
   }
 
   /// Books the place after everything that is running or waiting now, for an initial notification.

@@ -50,18 +50,41 @@ struct DependentList {
     if (start + 1..<end).contains(where: { precedes(members[$0], members[$0 - 1]) }) { members.sort(by: precedes) }
   }
 
-  /// Calls `body` once for each reaction that was registered before `limit`, and takes them off the list.
+  /// Calls `body` once for each reaction, and takes them off the list.
   @inline(__always)
-  mutating func consume(before limit: Subscription.ID = .max, in context: GraphContext, _ body: (Dependent) -> Void) {
+  mutating func consume(in context: GraphContext, _ body: (Dependent) -> Void) {
     guard !isEmpty else { return }
-    assert(context.listed.count == end, "A later list has not been used up")
-    while next < end, context.listed[next].borrow({ $0.order }) < limit {
-      let dependent: Unmanaged<Dependent> = context.listed[next]
-      next += 1
-      // Several routes may lead to one dependent.
-      if next == end || context.listed[next].toOpaque() != dependent.toOpaque() { dependent.borrow(body) }
+    while let reaction: Unmanaged<Dependent> = takeNext(before: .max, in: context) { reaction.borrow(body) }
+    context.unlist(from: start, releasing: acquireLock(in: context))
+  }
+
+  /// The same for those that were registered before `limit`. `body` is given the graph lock, and must return it.
+  @inline(__always)
+  mutating func consumeUnderLock(
+    before limit: Subscription.ID, in context: GraphContext, _ body: (Dependent, BriefLock.Handle) -> BriefLock.Handle
+  ) {
+    guard !isEmpty, context.listed[next].borrow({ $0.order }) < limit else { return }
+    var lock: BriefLock.Handle = acquireLock(in: context)
+    while let reaction: Unmanaged<Dependent> = takeNext(before: limit, in: context) {
+      lock = reaction.borrow { body($0, lock) }
     }
-    if isEmpty { context.unlist(from: start) }
+    if isEmpty { context.unlist(from: start, releasing: lock) } else { lock.unlock() }
+  }
+
+  @inline(__always)
+  private mutating func takeNext(before limit: Subscription.ID, in context: GraphContext) -> Unmanaged<Dependent>? {
+    assert(context.listed.count == end, "A later list has not been used up")
+    guard !isEmpty, context.listed[next].borrow({ $0.order }) < limit else { return nil }
+    let reaction: Unmanaged<Dependent> = context.listed[next]
+    // Several routes may lead to one reaction.
+    repeat { next &+= 1 } while !isEmpty && context.listed[next].toOpaque() == reaction.toOpaque()
+    return reaction
+  }
+
+  /// The members were all reached from one node, so they have the same lock.
+  @inline(__always)
+  private func acquireLock(in context: GraphContext) -> BriefLock.Handle {
+    context.listed[start].borrow { GraphLock.acquire(for: $0) }
   }
 }
 
@@ -73,10 +96,8 @@ extension GraphContext {
     listed.append(.passUnretained(reaction))
   }
 
-  /// The members of a list were all reached from one node, so they have the same lock.
-  fileprivate func unlist(from start: Int) {
+  fileprivate func unlist(from start: Int, releasing lock: BriefLock.Handle) {
     let mark: Int = garbageMark
-    let lock: BriefLock.Handle = listed[start].borrow { GraphLock.acquire(for: $0) }
     for member in listed.elements[start...] {
       member.borrow { reaction in
         reaction.listings &-= 1

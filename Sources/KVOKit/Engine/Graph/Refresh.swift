@@ -13,21 +13,16 @@ struct Refresh: ~Copyable {
   /// Nil while it is not held.
   private var lock: BriefLock.Handle?
 
-  /// Takes the graph lock. What formulas write waits from now until `end`.
+  /// What formulas write waits from now until `end`.
   @inline(__always)
-  private init(for root: Dependent, on scheduler: Scheduler) {
-    (self.root, self.scheduler) = (.passUnretained(root), .passUnretained(scheduler))
+  private init(for root: Dependent, holding lock: BriefLock.Handle, on scheduler: Scheduler) {
+    (self.root, self.scheduler, self.lock) = (.passUnretained(root), .passUnretained(scheduler), lock)
     context = scheduler.withGraph { .passUnretained($0) }
     garbageMark = context.borrow { context in
-      // A value that is first read by another's formula is about to be linked to it, so it needs no lock of its own.
-      if _slowPath(root.graphLock.unretained == nil), !context.frames.isEmpty {
-        context.frames[context.frames.count - 1].dependent.borrow { GraphLock.join(root, $0) }
-      }
       context.refreshDepth &+= 1
       return context.garbageMark
     }
     scheduler.beginHold()
-    lock = GraphLock.acquire(for: root)
   }
 
   @inline(__always)
@@ -49,7 +44,17 @@ struct Refresh: ~Copyable {
   static func value<Result>(
     of cache: CachedNode, in owner: AnyObject, on scheduler: Scheduler, read: (_ isInCycle: Bool) -> Result
   ) -> Result {
-    var refresh = Refresh(for: cache, on: scheduler)
+    if _slowPath(cache.graphLock.unretained == nil) { scheduler.withGraph { $0.shareLock(with: cache) } }
+    return value(of: cache, in: owner, releasing: GraphLock.acquire(for: cache), on: scheduler, read: read)
+  }
+
+  /// The same for a caller that holds the graph lock.
+  @inline(__always)
+  static func value<Result>(
+    of cache: CachedNode, in owner: AnyObject, releasing lock: BriefLock.Handle, on scheduler: Scheduler,
+    read: (_ isInCycle: Bool) -> Result
+  ) -> Result {
+    var refresh = Refresh(for: cache, holding: lock, on: scheduler)
     let isInCycle: Bool = !refresh.waitUntilNotRunning(.passUnretained(cache))
     if !isInCycle, !cache.state.isClean { _ = refresh.run(owner: .passUnretained(owner)) }
     let result: Result = read(isInCycle)
@@ -62,7 +67,7 @@ struct Refresh: ~Copyable {
   /// - Parameter root: An object that the caller keeps alive, which saves retaining it for its cached values.
   @inline(__always)
   static func mustRun(_ reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
-    var refresh = Refresh(for: reaction, on: scheduler)
+    var refresh = Refresh(for: reaction, holding: GraphLock.acquire(for: reaction), on: scheduler)
     let mustRun: Bool = !reaction.state.isClean && refresh.run(owner: root)
     refresh.end(on: scheduler)
     return mustRun
@@ -191,6 +196,12 @@ struct Refresh: ~Copyable {
 }
 
 extension GraphContext {
+  /// A value that is first read by another's formula is about to be linked to it, so it needs no lock of its own.
+  @inline(never)
+  fileprivate func shareLock(with cache: CachedNode) {
+    frames.elements.last?.dependent.borrow { GraphLock.join(cache, $0) }
+  }
+
   @inline(never)
   fileprivate func expireShortLived(on scheduler: Scheduler) {
     for cache in exchange(&shortLived, with: []) { cache.invalidateSilently(on: scheduler) }

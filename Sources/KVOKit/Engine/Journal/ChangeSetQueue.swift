@@ -53,7 +53,7 @@ final class PendingSet: Turn.Participant {
   }
 
   override func deliver(on scheduler: Scheduler) {
-    journal.schedule(isDropped: false, on: scheduler)
+    journal.schedule(on: scheduler)
   }
 
   /// Releases what it holds, after which it may be used for another set.

@@ -36,7 +36,7 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
 
   override func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {
     scheduler.followUp { [change = store.change] in
-      self.schedule(isDropped: false, on: .current)
+      self.schedule(on: .current)
       // The handler may still have a use for the elements that have left.
       extendLifetime(change)
     }

@@ -148,35 +148,3 @@ extension Property {
     if !reactions.isEmpty { reactions.scheduleAll(isDropped: false, on: scheduler) }
   }
 }
-
-extension DependentList {
-  /// Lists reactions again that have had to wait.
-  @usableFromInline
-  init(_ dependents: [Dependent], on scheduler: Scheduler) {
-    self = scheduler.withGraph { DependentList(dependents, in: $0) }
-  }
-
-  @usableFromInline
-  func takeAll(on scheduler: Scheduler) -> [Dependent] {
-    var (rest, taken): (DependentList, [Dependent]) = (self, [])
-    scheduler.withGraph { rest.consume(in: $0) { taken.append($0) } }
-    return taken
-  }
-
-  /// Returns the rest of the list.
-  @usableFromInline
-  func scheduling(before limit: Subscription.ID, isDropped: Bool = false, on scheduler: Scheduler) -> DependentList {
-    var rest: DependentList = self
-    scheduler.withGraph { context in
-      rest.consume(before: limit, in: context) {
-        unsafeDowncast($0, to: WriteListener.self).schedule(isDropped: isDropped, on: scheduler)
-      }
-    }
-    return rest
-  }
-
-  @inlinable @inline(__always)
-  func scheduleAll(isDropped: Bool, on scheduler: Scheduler) {
-    _ = scheduling(before: .max, isDropped: isDropped, on: scheduler)
-  }
-}

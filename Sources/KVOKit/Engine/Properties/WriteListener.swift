@@ -27,10 +27,19 @@ class WriteListener: Dependent, @unchecked Sendable {
   /// A computed property that the reaction seems to read is being announced, and is an input until that is over.
   func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {}
 
-  /// For `.marks`. The write is being delivered, so the reaction should now bring itself up to date.
+  /// For `.marks`. The write is being delivered and has claimed the reaction, which should now bring itself up to date.
+  ///
+  /// - Parameter lock: The graph lock, which is held. The reaction must let go of it before it runs any user code.
+  func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) { lock.unlock() }
+
+  /// Comes instead of `reactNow` if the reaction could not be claimed, or if the write is dropped.
   ///
   /// - Parameter isDropped: Whether the write is part of a feedback loop, so that no handler may hear of it.
-  func schedule(isDropped: Bool, on scheduler: Scheduler) {}
+  func reactLater(causedBy cause: SerialDelivery?, isDropped: Bool, on scheduler: Scheduler) {}
+
+  /// With the graph lock guarding the claims, a write lets go of one reaction, claims the next and starts to refresh that
+  /// one's inputs, all for one locked instruction. So once a reaction has an edge, it takes `claimUnderLock` to claim it.
+  final override func acquireDeliveryLock() -> BriefLock.Handle { GraphLock.acquire(for: self) }
 }
 
 extension Node {

@@ -86,7 +86,7 @@ class PathObserver: Reaction, @unchecked Sendable {
 
   override func sendPrior(for input: Node, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {
     withRoot(on: scheduler) { root in
-      guard expectation == .nothing, claim(for: scheduler) else { return }
+      guard expectation == .nothing, withGraphLock({ claimUnderLock(for: scheduler) }) else { return }
       runClaimed(on: scheduler) {
         guard withGraphLock({ edits.isEmpty }) else { return }
         if let edit, state.isClean, terminal == ObjectIdentifier(input) { return values(root, .sendEdit(edit)) }

@@ -70,16 +70,27 @@ class Reaction: WriteListener, @unchecked Sendable {
 
   // MARK: - Being scheduled
 
-  final override func schedule(isDropped: Bool, on scheduler: Scheduler) {
-    guard !isDropped, claim(for: scheduler) else {
-      return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
+  /// Reacts to something that no marking has found.
+  final func schedule(on scheduler: Scheduler) {
+    guard withGraphLock({ claimUnderLock(for: scheduler) }) else {
+      return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), on: scheduler)
     }
-    runClaimed(on: scheduler) {
-      if !subscription.hasEnded { subscription.asHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
-    }
+    runClaimed(on: scheduler) { reactAsClaimant(on: scheduler) }
   }
 
-  final func reactLater(causedBy cause: SerialDelivery? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
+  override func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) {
+    lock.unlock()
+    reactAsClaimant(on: scheduler)
+  }
+
+  @inline(__always)
+  private func reactAsClaimant(on scheduler: Scheduler) {
+    if !subscription.hasEnded { subscription.asHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
+  }
+
+  final override func reactLater(
+    causedBy cause: SerialDelivery? = nil, isDropped: Bool = false, on scheduler: Scheduler
+  ) {
     enqueue(causedBy: cause, on: scheduler) { [self] scheduler, isDroppedHere in
       subscription.callHandler(on: scheduler) { react(isDropped: isDropped || isDroppedHere, on: scheduler) }
     }
