@@ -28,6 +28,7 @@ package struct Path<Value> {
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) -> Subscription {
     var value: Value?
+    var pathValues: PathValues<Value>?
     let attachment = Attachment(
       to: reading.shape, lastStep: lastStep, from: root, request, didAttach: didAttach,
       read: { value = reading.value(from: root) },
@@ -37,7 +38,11 @@ package struct Path<Value> {
       },
       makePathValues: {
         let values = PathValues(value.take(), of: reading, request.interest, handler: handler)
+        pathValues = values
         return Callback { root, step in values.perform(step, root: root) }
+      },
+      makeValueSender: {
+        Callback { [values = pathValues.unsafelyUnwrapped] root, cache in values.sendValue(of: cache, from: root) }
       })
     attachment.start(from: root) {
       handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest))
@@ -77,7 +82,7 @@ struct Attachment {
   init(
     to shape: KeyPathShape?, lastStep: (() -> KeyPathShape?)?, from root: AnyObject, _ request: Request,
     didAttach: (Subscription) -> Void, read: () -> Void, makeDirectObserver: (Property) -> ListedObserver,
-    makePathValues: () -> Callback<PathStep>
+    makePathValues: () -> Callback<PathStep>, makeValueSender: () -> Callback<Unmanaged<CachedNode>>
   ) {
     var isObservable: Bool = true
     self = Scheduler.withCurrent { scheduler in
@@ -94,7 +99,8 @@ struct Attachment {
           let observer: PathObserver =
             onlyNode == nil
             ? PathObserver(request, root: root, ending: ending, values: makePathValues())
-            : CachedValueObserver(request, root: root, ending: ending, values: makePathValues())
+            : CachedValueObserver(
+              request, root: root, ending: ending, values: makePathValues(), sendValue: makeValueSender())
           attachment = Attachment(observer, reservation: observer.attach(to: recording, from: root, on: scheduler))
         }
         didAttach(attachment.subscription)

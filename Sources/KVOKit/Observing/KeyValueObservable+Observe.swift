@@ -27,8 +27,7 @@ extension KeyValueObservable {
     _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
-    let kind = ValueKind(of: Value.self)
-    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request) { $1.ifDifferent(kind, action) })
+    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request, handler: handlerOfDifferences(action)))
   }
 
   /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
@@ -61,8 +60,7 @@ extension KeyValueObservable where Self: Sendable {
     _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
     let request = Request(.differingValues(initial: initial), fileID, line)
-    let kind = ValueKind(of: Value.self)
-    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request) { $1.ifDifferent(kind, action) })
+    return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request, handler: handlerOfDifferences(action)))
   }
 
   /// Observes several paths with one handler, which is called one call at a time.
@@ -123,6 +121,16 @@ extension Interest {
   static func differingValues(initial: Bool) -> Interest {
     initial ? [.old, .new, .wholeValues, .initial] : [.old, .new, .wholeValues]
   }
+}
+
+@inlinable @inline(__always)
+func handlerOfDifferences<Value: Equatable>(_ action: @escaping (Value, Value) -> Void)
+  -> (AnyObject, KeyValueChange<Value>) -> Void
+{
+  let kind = ValueKind(of: Value.self)
+  // Not a closure, which the optimiser would put behind a second function that unpacks the change.
+  @inline(__always) func handle(_: AnyObject, _ change: KeyValueChange<Value>) { change.ifDifferent(kind, action) }
+  return handle
 }
 
 extension KeyValueChange where Value: Equatable {

@@ -116,7 +116,7 @@ class Dependent: Node, @unchecked Sendable {
   @inline(__always)
   final func wasRoutine(_ recording: Recording) -> Bool {
     (traits.rawValue | recording.traits.rawValue) & (Traits.shared.rawValue | Traits.open.rawValue) == 0
-      && !recording.hasDiverged && !recording.hasWritten && !writesToInputs
+      && recording.hasOnlyFollowedEdges && !writesToInputs
       && markDuringRun.load(ordering: .relaxed) == .clean
   }
 
@@ -130,7 +130,7 @@ class Dependent: Node, @unchecked Sendable {
   @inline(__always)
   final func relink(to recording: Recording, in context: GraphContext) -> Outcome {
     if recording.hasDiverged { replaceUnmatchedEdges(from: recording, in: context) }
-    let writes: Bool = recording.hasWritten
+    let writes: Bool = recording.written != nil
     if _slowPath(writes || writesToInputs) { noteOwnWrites(recording.written ?? []) }
     writesToInputs = writes
 

@@ -47,7 +47,9 @@ struct DependentList {
     func precedes(_ one: Unmanaged<Dependent>, _ other: Unmanaged<Dependent>) -> Bool {
       one.borrow { $0.order } < other.borrow { $0.order }
     }
-    if (start + 1..<end).contains(where: { precedes(members[$0], members[$0 - 1]) }) { members.sort(by: precedes) }
+    var latest: Subscription.ID = 0
+    let isSorted: Bool = members.allSatisfy { exchange(&latest, with: $0.borrow { $0.order }) <= latest }
+    if !isSorted { members.sort(by: precedes) }
   }
 
   /// Calls `body` once for each reaction, and takes them off the list.

@@ -12,28 +12,38 @@ final class Recording {
     let version: Version
   }
 
+  /// What sets a run apart from the usual one. They share a byte so that one test rules them all out.
+  private struct Oddities: OptionSet {
+    let rawValue: UInt8
+
+    static var keepsLast: Oddities { Oddities(rawValue: 1) }
+    static var endsInRepeat: Oddities { Oddities(rawValue: 2) }
+    static var hasNewReads: Oddities { Oddities(rawValue: 4) }
+    static var hasWritten: Oddities { Oddities(rawValue: 8) }
+  }
+
   /// The reads that matched no edge, each node once, in order.
   @exclusivity(unchecked) private(set) var newReads: ReusableBuffer<Read> = ReusableBuffer()
-  @exclusivity(unchecked) private(set) var lastMatch: Edge?
   /// The first of the edges that no read has matched.
   @exclusivity(unchecked) private(set) var firstUnmatched: Edge?
-  @usableFromInline @exclusivity(unchecked) private(set) var traits: Node.Traits = []
+  @exclusivity(unchecked) private(set) var lastMatch: Edge?
   /// Counts repeats too.
   @exclusivity(unchecked) private(set) var readCount: Int = 0
-  /// Whether the node that was read last had been read before.
-  @exclusivity(unchecked) private(set) var endsInRepeat: Bool = false
+  @usableFromInline @exclusivity(unchecked) private(set) var traits: Node.Traits = []
+  @exclusivity(unchecked) private var oddities: Oddities = []
   /// The nodes that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
   /// Kept only on request, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
-  @exclusivity(unchecked) private var keepsLast: Bool = false
   /// Differs for every run. Each recording counts within a range of its own.
   @exclusivity(unchecked) private var stamp: UInt64 = Recording.newStampRange()
 
   /// Whether the edges are not what they should be.
   var hasDiverged: Bool { firstUnmatched != nil || !newReads.isEmpty }
-
-  var hasWritten: Bool { written != nil }
+  /// Whether the run has read along all of the edges, and has read and written nothing else.
+  var hasOnlyFollowedEdges: Bool { firstUnmatched == nil && oddities.isDisjoint(with: [.hasNewReads, .hasWritten]) }
+  /// Whether the node that was read last had been read before.
+  var endsInRepeat: Bool { oddities.contains(.endsInRepeat) }
 
   /// The nodes that a recording with no edges to follow has read.
   var nodes: [Node] { newReads.elements.map { $0.node.takeUnretainedValue() } }
@@ -45,42 +55,59 @@ final class Recording {
     return Unmanaged<Recording>.fromOpaque(kvo_recording().unsafelyUnwrapped).borrow(body)
   }
 
-  /// For a node that no other thread is changing.
+  /// For a node that is not shared.
   @usableFromInline @inline(never)
   func noteRead(of node: Node, in owner: AnyObject) {
-    noteRead(of: node, at: node.version, traits: node.traits, in: owner)
+    assert(!node.traits.contains(.shared))
+    traits.formUnion(node.traits)
+    noteRead(of: node, at: node.version, in: owner)
   }
 
   @inline(__always)
   func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
-    let (stamp, lastStamp): (UInt64, UInt64) = (stamp, node.readStamp.load(ordering: .relaxed))
-    node.readStamp.store(stamp, ordering: .relaxed)
-    readCount &+= 1
     traits.inherit(from: nodeTraits)
-    endsInRepeat = lastStamp == stamp
-    if _fastPath(!endsInRepeat && newReads.isEmpty), let edge: Edge = firstUnmatched, edge.hasSource(node) {
-      edge.version = version
-      (lastMatch, firstUnmatched) = (edge, edge.nextInput)
-      if _slowPath(keepsLast) { keepLast(node, in: owner) }
-    } else {
-      noteUnmatchedRead(of: node, at: version, in: owner)
+    noteRead(of: node, at: version, in: owner)
+  }
+
+  @inline(__always)
+  private func noteRead(of node: Node, at version: Version, in owner: AnyObject) {
+    readCount &+= 1
+    let stamp: UInt64 = stamp
+    if _slowPath(oddities.rawValue != 0 || node.readStamp.load(ordering: .relaxed) == stamp)
+      || !matchNextEdge(to: node, at: version)
+    {
+      return noteOddRead(of: node, at: version, in: owner)
     }
+    node.readStamp.store(stamp, ordering: .relaxed)
+  }
+
+  @inline(__always)
+  private func matchNextEdge(to node: Node, at version: Version) -> Bool {
+    guard let edge: Edge = firstUnmatched, edge.hasSource(node) else { return false }
+    edge.version = version
+    (lastMatch, firstUnmatched) = (edge, edge.nextInput)
+    return true
   }
 
   @inline(never)
-  private func noteUnmatchedRead(of node: Node, at version: Version, in owner: AnyObject) {
-    if !endsInRepeat { newReads.append(Read(node: .passRetained(node), version: version)) }
-    if keepsLast { keepLast(node, in: owner) }
-  }
-
-  @inline(never)
-  private func keepLast(_ node: Node, in owner: AnyObject) {
-    last = (node, owner)
+  private func noteOddRead(of node: Node, at version: Version, in owner: AnyObject) {
+    if node.readStamp.load(ordering: .relaxed) == stamp {
+      oddities.formUnion(.endsInRepeat)
+    } else {
+      node.readStamp.store(stamp, ordering: .relaxed)
+      oddities.subtract(.endsInRepeat)
+      if !newReads.isEmpty || !matchNextEdge(to: node, at: version) {
+        newReads.append(Read(node: .passRetained(node), version: version))
+        oddities.formUnion(.hasNewReads)
+      }
+    }
+    if oddities.contains(.keepsLast) { last = (node, owner) }
   }
 
   func noteWrite(to node: Node) {
     if written == nil { written = [] }
     written?.insert(ObjectIdentifier(node))
+    oddities.formUnion(.hasWritten)
   }
 
   /// Sends this thread's reads here until `body` returns.
@@ -95,8 +122,8 @@ final class Recording {
 
   @inline(__always)
   func start(following firstInput: Edge?, keepingLast: Bool = false) {
-    (firstUnmatched, lastMatch, keepsLast) = (firstInput, nil, keepingLast)
-    (traits, readCount, endsInRepeat) = ([], 0, false)
+    (firstUnmatched, lastMatch, readCount) = (firstInput, nil, 0)
+    (traits, oddities) = ([], keepingLast ? .keepsLast : [])
     stamp &+= 1
     if _slowPath(UInt32(truncatingIfNeeded: stamp) == 0) { stamp = Self.newStampRange() }
   }
@@ -104,7 +131,7 @@ final class Recording {
   /// The caller must release the garbage afterwards.
   @inline(__always)
   func finish(in context: GraphContext) {
-    if _slowPath(!newReads.isEmpty || hasWritten || keepsLast) { letGo(in: context) }
+    if _slowPath(oddities.rawValue != 0) { letGo(in: context) }
   }
 
   @inline(never)

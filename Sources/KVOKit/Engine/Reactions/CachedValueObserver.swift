@@ -4,6 +4,22 @@
 /// saves a quarter of the cost of a change. A value that is shared, arranged, announced or in the middle of a change is
 /// left to the superclass.
 final class CachedValueObserver: PathObserver, @unchecked Sendable {
+  /// Leads to `PathValues.sendValue`.
+  @exclusivity(unchecked) private var sendValue: Callback<Unmanaged<CachedNode>>
+
+  init(
+    _ request: Request, root: AnyObject, ending: PathEnding?, values: consuming Callback<PathStep>,
+    sendValue: consuming Callback<Unmanaged<CachedNode>>
+  ) {
+    self.sendValue = sendValue
+    super.init(request, root: root, ending: ending, values: values)
+  }
+
+  override func didEnd() {
+    sendValue.release()
+    super.didEnd()
+  }
+
   override func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) {
     // An announcement makes the observer `dirty`. Any further trait is one of the other cases.
     guard state == .check, traits == .cached, !subscription.hasEnded, let edge: Edge = firstInput,
@@ -18,7 +34,7 @@ final class CachedValueObserver: PathObserver, @unchecked Sendable {
       }
       let version: Version = cache.borrow { $0.version }
       state = .clean
-      if exchange(&edge.version, with: version) != version { sendValue(of: cache, from: root) }
+      if exchange(&edge.version, with: version) != version, !subscription.hasEnded { sendValue(root, cache) }
       runDeferredActions()
     }
   }

@@ -256,12 +256,6 @@ class PathObserver: Reaction, @unchecked Sendable {
     }
   }
 
-  /// For a path that is this cached value, which must be clean.
-  @inline(__always)
-  final func sendValue(of cache: Unmanaged<CachedNode>, from root: AnyObject) {
-    if !subscription.hasEnded { values(root, .sendValue(of: cache)) }
-  }
-
   @inline(__always)
   private func readNewValue(from root: AnyObject, on scheduler: Scheduler) -> Reading {
     run(mode: .calledByEngine, on: scheduler) {

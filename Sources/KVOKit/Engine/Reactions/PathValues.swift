@@ -7,8 +7,6 @@ enum PathStep {
   /// Hands the values to the handler, if there is a phase, and forgets them. With `remembering`, the latest one is kept as
   /// the next old value.
   case finish(ChangePhase?, remembering: Bool)
-  /// Reads and finishes in one step, for a path that is this cached value, which must be clean.
-  case sendValue(of: Unmanaged<CachedNode>)
   indirect case sendEdit(Edit<Any>)
   indirect case remember(Any)
 }
@@ -49,15 +47,19 @@ final class PathValues<Value> {
       let (before, after): (Value?, Value?) = (old.take(), new.take())
       if remembering { old = after ?? before }
       if let phase { handler(root, KeyValueChange(phase, old: before, new: after, for: interest)) }
-    case .sendValue(let cache):
-      let after: Value? = cache.assuming(CachedValue<Value>.self).borrow { $0.value }
-      let before: Value? = interest.contains(.old) ? exchange(&old, with: after) : nil
-      handler(root, KeyValueChange(.stored, old: before, new: after, for: interest))
     case .sendEdit(let edit):
       handler(root, edit.map { $0 as? Value }.trimmed(to: interest))
     case .remember(let whole):
       old = whole as? Value
     }
+  }
+
+  /// Reads and finishes in one step, for a path that is this cached value, which must be clean.
+  @inlinable @inline(__always)
+  func sendValue(of cache: Unmanaged<CachedNode>, from root: AnyObject) {
+    let after: Value? = cache.assuming(CachedValue<Value>.self).borrow { $0.value }
+    let before: Value? = interest.contains(.old) ? exchange(&old, with: after) : nil
+    handler(root, KeyValueChange(phase: .stored, old: before, new: interest.contains(.new) ? after : nil))
   }
 }
 
