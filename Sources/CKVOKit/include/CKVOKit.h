@@ -153,7 +153,7 @@ void kvo_back_off(intptr_t failed_attempts);
 void kvo_brief_lock_acquire(kvo_brief_lock *lock);
 void kvo_brief_lock_release(kvo_brief_lock *lock);
 #else
-void kvo_brief_lock_contend(kvo_brief_lock *lock);
+__attribute__((cold)) void kvo_brief_lock_contend(kvo_brief_lock *lock);
 
 KVO_INLINE void kvo_brief_lock_acquire(kvo_brief_lock *lock) {
   if (__builtin_expect(__atomic_exchange_n(&lock->state, 1, __ATOMIC_ACQUIRE), 0)) kvo_brief_lock_contend(lock);

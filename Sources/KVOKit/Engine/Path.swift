@@ -28,7 +28,7 @@ package struct Path<Value> {
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) -> Subscription {
     var value: Value?
-    var pathValues: PathValues<Value>?
+    lazy var values: PathValues<Value> = PathValues(value.take(), of: reading, request.interest, handler: handler)
     let attachment = Attachment(
       to: reading.shape, lastStep: lastStep, from: root, request, didAttach: didAttach,
       read: { value = reading.value(from: root) },
@@ -36,14 +36,8 @@ package struct Path<Value> {
         if property.kind == .atomic { value = unsafeDowncast(property, to: AtomicProperty<Value>.self).value }
         return DirectObserver(request, of: property, handler: handler)
       },
-      makePathValues: {
-        let values = PathValues(value.take(), of: reading, request.interest, handler: handler)
-        pathValues = values
-        return Callback { root, step in values.perform(step, root: root) }
-      },
-      makeValueSender: {
-        Callback { [values = pathValues.unsafelyUnwrapped] root, cache in values.sendValue(of: cache, from: root) }
-      })
+      makePathValues: { Callback { [values] root, step in values.perform(step, root: root) } },
+      makeValueSender: { Callback { [values] root, cache in values.sendValue(of: cache, from: root) } })
     attachment.start(from: root) {
       handler(root, KeyValueChange(.initial, old: nil, new: value, for: request.interest))
     }
@@ -97,7 +91,7 @@ struct Attachment {
           isObservable = recording.readCount > 0 || lastStep != nil
           let ending: PathEnding? = shape.map(PathEnding.keyPath) ?? lastStep.map(PathEnding.foundByReading)
           let observer: PathObserver =
-            onlyNode == nil
+            onlyNode == nil || !request.interest.contains(.new)
             ? PathObserver(request, root: root, ending: ending, values: makePathValues())
             : CachedValueObserver(
               request, root: root, ending: ending, values: makePathValues(), sendValue: makeValueSender())

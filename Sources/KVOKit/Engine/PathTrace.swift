@@ -27,10 +27,8 @@ struct PathTrace: Sendable {
         return Input(node: ObjectIdentifier(node), time: time, storeCount: read.version.storeCount)
       }
       let terminal: Node? = PathEnding.keyPath(KeyPathShape(keyPath)).terminal(in: recording, from: root)
-      scheduler.clock += 1
-      return (
-        value, PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: scheduler.clock)
-      )
+      let now: UInt64 = Version.initial.next(on: scheduler).time
+      return (value, PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: now))
     }
   }
 }

@@ -91,8 +91,7 @@ public func trackChanges<Value: Equatable>(
   let root = DeinitAction {}
   let path: Path<Value> = Path(nil) { _ in withExtendedLifetime(root, expression) }
   let request = Request(.differingValues(initial: initial), fileID, line)
-  let kind = ValueKind(of: Value.self)
-  return KeyValueObservation(path.subscribe(from: root, request) { _, change in change.ifDifferent(kind, action) })
+  return KeyValueObservation(path.subscribe(from: root, request, handler: handlerOfDifferences(action)))
 }
 
 /// Runs `effect` now, and once more after each write or batch that changes something that its last run read.

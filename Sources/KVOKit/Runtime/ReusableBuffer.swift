@@ -12,11 +12,6 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     UnsafeMutableBufferPointer(start: storage.baseAddress, count: count)
   }
 
-  /// Valid until the next `append`. The buffer must not be empty.
-  ///
-  /// Put it in a local before writing through it: Swift 6.3 cannot compile that in one expression under Thread Sanitizer.
-  @inline(__always) var last: UnsafeMutablePointer<Element> { storage.baseAddress.unsafelyUnwrapped + (count &- 1) }
-
   subscript(index: Int) -> Element {
     @inline(__always) get { elements[index] }
     // Swift 6.3 cannot compile a `_modify` here under Thread Sanitizer.
@@ -28,13 +23,6 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     if _slowPath(count == storage.count) { grow() }
     storage.initializeElement(at: count, to: element)
     count &+= 1
-  }
-
-  /// Appends, and returns `last`.
-  @inline(__always)
-  mutating func push(_ element: Element) -> UnsafeMutablePointer<Element> {
-    append(element)
-    return last
   }
 
   @inline(__always)
@@ -49,7 +37,7 @@ struct ReusableBuffer<Element: BitwiseCopyable>: ~Copyable {
     count = start
   }
 
-  @inline(never)
+  @inline(never) @_semantics("cold")
   private mutating func grow() {
     let full: UnsafeMutableBufferPointer<Element> = exchange(&storage, with: .allocate(capacity: 2 * count))
     _ = storage.moveInitialize(fromContentsOf: full)

@@ -25,7 +25,7 @@ final class Scheduler {
   @usableFromInline @exclusivity(unchecked) var runningHandler: Unmanaged<Subscription>?
   /// Where the change that is being delivered began, unless it has waited. ``LoopDetector`` has then counted it already.
   @usableFromInline @exclusivity(unchecked) var uncountedCause: Unmanaged<SerialDelivery>?
-  /// Orders the stores that this thread makes.
+  /// Orders the stores that this thread makes. It is the raw value of the latest `Version` that the thread has given out.
   @usableFromInline @exclusivity(unchecked) var clock: UInt64 = 0
   /// The thread's `GraphContext`, a type that this folder may not use. Like the scheduler, it is never freed.
   @exclusivity(unchecked) var companion: Unmanaged<AnyObject>?

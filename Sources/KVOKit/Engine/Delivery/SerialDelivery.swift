@@ -87,7 +87,7 @@ class SerialDelivery: @unchecked Sendable {
     scheduler.flush()
   }
 
-  /// Like `claim`, but needs no locked instruction. The caller must hold the lock, and nobody may be calling `claim`.
+  /// Like `claim`, with no locked instruction, for a delivery that is only ever claimed under its lock.
   @inline(__always)
   final func claimUnderLock(for scheduler: Scheduler) -> Bool {
     guard claimState.load(ordering: .acquiring) == 0 else { return false }

@@ -3,12 +3,10 @@
 /// One thread at a time runs it, while its state is `running`. Other threads that need the value wait for that one.
 @usableFromInline
 class CachedNode: Dependent, @unchecked Sendable {
-  /// How the result of a formula compares with the earlier ones.
+  /// How the result of a formula compares with the value at the node's version.
   @usableFromInline
   enum Comparison {
     case same, different
-    /// It is the value that the node had at this version, which it therefore goes back to.
-    case sameAs(Version)
   }
 
   /// Works the value out and stores it.
@@ -24,11 +22,15 @@ class CachedNode: Dependent, @unchecked Sendable {
   let evaluate: Evaluate
   @usableFromInline let valueKind: ValueKind
   /// Whether checking the inputs could find anything to bring up to date. Only whoever runs the node may use this, and
-  /// the next two.
-  @exclusivity(unchecked) private(set) final var hasCachedInputs: Bool = false
+  /// the properties below.
+  @exclusivity(unchecked) private var hasCachedInputs: Bool = false
   /// Whether the formula has run since the changes that are open among its inputs began.
   @usableFromInline @exclusivity(unchecked) final var hasRunInOpenChange: Bool = false
   @exclusivity(unchecked) private var highestVersion: Version = .initial
+  /// While the node is `running`: the value, if any, that the same thread is running and that needs this one.
+  @exclusivity(unchecked) private(set) final var neededBy: Unmanaged<CachedNode>?
+  /// Where to go on from, while an input of the node is being brought up to date.
+  @exclusivity(unchecked) final var pausedScan: InputScan = InputScan(from: nil, isDirty: false)
 
   @usableFromInline
   init(
@@ -39,15 +41,20 @@ class CachedNode: Dependent, @unchecked Sendable {
     super.init(.cached, needs: .marks, home: UInt(bitPattern: slot), descriptor: descriptor)
   }
 
+  /// Begins a run or a check, under the graph lock.
+  @inline(__always)
+  final func beginScan(neededBy reader: Unmanaged<CachedNode>?, on scheduler: Scheduler) -> InputScan {
+    let isDirty: Bool = state == .dirty
+    beginRun(on: scheduler)
+    neededBy = reader
+    return InputScan(from: isDirty && !hasCachedInputs ? nil : firstInput, isDirty: isDirty)
+  }
+
   @inline(__always)
   final func updateVersion(after comparison: Comparison, on scheduler: Scheduler) {
-    switch comparison {
-    case .same: break
-    case .sameAs(let earlier): rawVersion.store(earlier, ordering: .relaxed)
-    case .different:
-      highestVersion = highestVersion.next(on: scheduler)
-      rawVersion.store(highestVersion, ordering: .relaxed)
-    }
+    guard comparison == .different else { return }
+    highestVersion = highestVersion.next(on: scheduler)
+    rawVersion.store(highestVersion, ordering: .relaxed)
   }
 
   /// Ends a run or a check. The caller must hold the graph lock, unless the run `wasRoutine`.
@@ -68,6 +75,7 @@ class CachedNode: Dependent, @unchecked Sendable {
   /// every run from having to look for waiters under the lock.
   ///
   /// - Returns: False, at once, if that run is waiting for this thread, itself or through others. There is then a cycle.
+  @inline(never) @_semantics("cold")
   final func waitForRun(on scheduler: Scheduler) -> Bool {
     let isCycle: Bool = Self.waits.withLock { waits in
       var awaited: CachedNode? = self

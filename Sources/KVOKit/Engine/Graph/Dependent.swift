@@ -21,6 +21,7 @@ class Dependent: Node, @unchecked Sendable {
     case running
 
     @inlinable @inline(__always) var isClean: Bool { rawValue <= State.cleanButShared.rawValue }
+    @inline(__always) var isStale: Bool { self == .check || self == .dirty }
 
     /// The default checks that the byte is one of the cases, which is several instructions on every load.
     @inlinable @inline(__always)

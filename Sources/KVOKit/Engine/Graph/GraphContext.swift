@@ -10,8 +10,8 @@ final class GraphContext {
   @exclusivity(unchecked) var markQueue: ReusableBuffer<Unmanaged<Dependent>> = ReusableBuffer()
   /// Reactions that are to be called. See ``DependentList``.
   @exclusivity(unchecked) var listed: ReusableBuffer<Unmanaged<Dependent>> = ReusableBuffer()
-  /// The dependents that this thread is bringing up to date, each waiting for the next.
-  @exclusivity(unchecked) var frames: ReusableBuffer<RefreshFrame> = ReusableBuffer()
+  /// The innermost value whose formula this thread is running.
+  @exclusivity(unchecked) var runningFormula: Unmanaged<CachedNode>?
   /// How many refreshes are in progress, one inside the formula of the other.
   @exclusivity(unchecked) var refreshDepth: Int = 0
   /// Cached values that were worked out from state that may change unannounced, and so are good for one read only.
@@ -39,7 +39,7 @@ extension Scheduler {
     return companion.unsafelyUnwrapped.assuming(GraphContext.self).borrow(body)
   }
 
-  @inline(never)
+  @inline(never) @_semantics("cold")
   private func addGraphContext() {
     companion = .passRetained(GraphContext())
   }

@@ -28,7 +28,7 @@ final class GraphLock: @unchecked Sendable {
     return held
   }
 
-  @inline(never)
+  @inline(never) @_semantics("cold")
   private static func acquireSlowly(for node: Node) -> BriefLock.Handle {
     while true {
       if let held: BriefLock.Handle = current(from: own(of: node)).borrow({ $0.acquireIfCurrent() }) { return held }

@@ -73,11 +73,8 @@ final class Recording {
   private func noteRead(of node: Node, at version: Version, in owner: AnyObject) {
     readCount &+= 1
     let stamp: UInt64 = stamp
-    if _slowPath(oddities.rawValue != 0 || node.readStamp.load(ordering: .relaxed) == stamp)
-      || !matchNextEdge(to: node, at: version)
-    {
-      return noteOddRead(of: node, at: version, in: owner)
-    }
+    guard oddities.rawValue == 0, node.readStamp.load(ordering: .relaxed) != stamp, matchNextEdge(to: node, at: version)
+    else { return noteOddRead(of: node, at: version, in: owner) }
     node.readStamp.store(stamp, ordering: .relaxed)
   }
 
@@ -142,6 +139,7 @@ final class Recording {
 
   private static let stampRanges: Locked<UInt64> = Locked(0)
 
+  @inline(never) @_semantics("cold")
   private static func newStampRange() -> UInt64 {
     stampRanges.withLock { count in
       count += 1
@@ -174,7 +172,7 @@ extension GraphContext {
     return result
   }
 
-  @inline(never)
+  @inline(never) @_semantics("cold")
   private func addRecording() {
     recordings.append(.passRetained(Recording()))
   }

@@ -1,11 +1,11 @@
 /// Brings one dependent up to date, and before it those cached inputs that it is sure to read.
 ///
 /// It walks the inputs in the order of reading and stops at the first that has changed, since the formula may take another
-/// branch from there. The walk keeps its own stack. It holds the graph lock to follow edges and to claim nodes, and lets
-/// go for a formula. If that run `wasRoutine` and changed the value, the next formula runs without the lock being taken.
+/// branch from there. A long chain takes no stack, since each value on the way notes which one it is `neededBy`.
+///
+/// It holds the graph lock to follow edges and to claim nodes, and lets go for a formula. If that run `wasRoutine` and
+/// changed the value, the next formula runs without the lock being taken.
 struct Refresh: ~Copyable {
-  private typealias Frame = UnsafeMutablePointer<RefreshFrame>
-
   private let root: Unmanaged<Dependent>
   private let scheduler: Unmanaged<Scheduler>
   private let context: Unmanaged<GraphContext>
@@ -49,16 +49,19 @@ struct Refresh: ~Copyable {
   }
 
   /// The same for a caller that holds the graph lock.
-  @inline(__always)
+  ///
+  /// This and `bringUpToDate` are transparent because the optimiser finds them too large for `@inline(__always)`.
+  @_transparent
   static func value<Result>(
     of cache: CachedNode, in owner: AnyObject, releasing lock: BriefLock.Handle, on scheduler: Scheduler,
     read: (_ isInCycle: Bool) -> Result
   ) -> Result {
     var refresh = Refresh(for: cache, holding: lock, on: scheduler)
-    let isInCycle: Bool = !refresh.waitUntilNotRunning(.passUnretained(cache))
-    if !isInCycle, !cache.state.isClean { _ = refresh.run(owner: .passUnretained(owner)) }
-    let result: Result = read(isInCycle)
+    let state: Dependent.State = refresh.settledState(of: .passUnretained(cache))
+    if state.isStale { refresh.bringUpToDate(.passUnretained(cache)) }
+    let result: Result = read(state == .running)
     refresh.end(on: scheduler)
+    _fixLifetime(owner)
     return result
   }
 
@@ -68,7 +71,7 @@ struct Refresh: ~Copyable {
   @inline(__always)
   static func mustRun(_ reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
     var refresh = Refresh(for: reaction, holding: GraphLock.acquire(for: reaction), on: scheduler)
-    let mustRun: Bool = !reaction.state.isClean && refresh.run(owner: root)
+    let mustRun: Bool = !reaction.state.isClean && refresh.scanInputs(of: reaction, root: root, on: scheduler)
     refresh.end(on: scheduler)
     return mustRun
   }
@@ -86,16 +89,33 @@ struct Refresh: ~Copyable {
 
   // MARK: - The walk
 
-  /// Returns whether an input of the root has changed.
+  /// Returns whether an input has changed.
   @inline(__always)
-  private mutating func run(owner: Unmanaged<AnyObject>?) -> Bool {
+  private mutating func scanInputs(of reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool
+  {
+    var scan = InputScan(from: reaction.firstInput, isDirty: reaction.state == .dirty)
+    reaction.beginRun(on: scheduler)
+    while let input: Unmanaged<CachedNode> = nextStaleInput(in: &scan, livingOwner: root?.toOpaque()) {
+      bringUpToDate(input)
+      context.borrow { context in input.borrow { scan.passCachedInput($0, in: context) } }
+    }
+    if scan.mustRun { return true }
+    acquireLock()
+    let (state, traits): (Dependent.State, Node.Traits) = scan.outcomeWithoutRun(of: reaction)
+    (reaction.traits, reaction.state) = (traits, state)
+    return false
+  }
+
+  /// The caller must hold the lock, and keep the value's object alive.
+  @_transparent
+  private mutating func bringUpToDate(_ cache: Unmanaged<CachedNode>) {
     let (scheduler, context): (Unmanaged<Scheduler>, Unmanaged<GraphContext>) = (scheduler, context)
-    return scheduler.borrow { scheduler in
+    scheduler.borrow { scheduler in
       context.borrow { context in
         // One recording serves all the formulas in turn, since no other code of the user's runs between them.
         context.withSpareRecording { recording in
           recording.whileCurrent(mode: ReadMode.calledByEngine.union(.formula)) {
-            walk(owner: owner, with: recording, in: context, on: scheduler)
+            walk(from: cache, with: recording, in: context, on: scheduler)
           }
         }
       }
@@ -104,105 +124,119 @@ struct Refresh: ~Copyable {
 
   @inline(__always)
   private mutating func walk(
-    owner: Unmanaged<AnyObject>?, with recording: Recording, in context: GraphContext, on scheduler: Scheduler
-  ) -> Bool {
-    let base: Int = context.frames.count
-    var frame: Frame = root.borrow { context.frames.push(RefreshFrame(claiming: $0, owner: owner, on: scheduler)) }
-    while true {
-      while let edge: Edge = frame.pointee.nextInput { frame = check(edge, of: frame, in: context, on: scheduler) }
-      let (finished, mustRun): (Unmanaged<Dependent>, Bool) = (frame.pointee.dependent, frame.pointee.mustRun)
-      finish(frame, with: recording, in: context, on: scheduler)
-      if context.frames.count == base { return mustRun }
-      frame = context.frames.last
-      // The input is being kept alive, and the lock is still held if it is shared.
-      finished.borrow { frame.pointee.passCachedInput($0, in: context) }
-    }
-  }
-
-  /// Looks at the next input of the top frame, and returns the frame that is then on top: a new one if that input must be
-  /// refreshed first.
-  @inline(__always)
-  private mutating func check(_ edge: Edge, of frame: Frame, in context: GraphContext, on scheduler: Scheduler) -> Frame
-  {
-    acquireLock()
-    guard let source: Unmanaged<Node> = edge.source else {
-      frame.pointee.passDeadInput()
-      return frame
-    }
-    guard source.borrow({ $0.kind == .cached }) else {
-      source.borrow { frame.pointee.passStoredInput($0, in: context) }
-      return frame
-    }
-    let cache: Unmanaged<CachedNode> = source.assuming(CachedNode.self)
-    if !cache.borrow({ $0.state.isClean }) {
-      guard let owner: Unmanaged<AnyObject> = keepOwner(of: cache, besides: frame.pointee.owner, in: context),
-        waitUntilNotRunning(cache)
-      else {
-        cache.borrow { frame.pointee.passUnavailableInput($0, in: context) }
-        return frame
-      }
-      if !cache.borrow({ $0.state.isClean }) {
-        return cache.borrow { context.frames.push(RefreshFrame(claiming: $0, owner: owner, on: scheduler)) }
-      }
-    }
-    cache.borrow { frame.pointee.passCachedInput($0, in: context) }
-    return frame
-  }
-
-  /// Runs the top frame's formula if it must, and removes the frame.
-  @inline(__always)
-  private mutating func finish(
-    _ frame: Frame, with recording: Recording, in context: GraphContext, on scheduler: Scheduler
+    from wanted: Unmanaged<CachedNode>, with recording: Recording, in context: GraphContext, on scheduler: Scheduler
   ) {
-    let dependent: Unmanaged<Dependent> = frame.pointee.dependent
-    if !frame.pointee.mustRun {
-      acquireLock()
-      frame.pointee.endWithoutRun()
-    } else if dependent.borrow({ $0.kind == .cached }) {
-      releaseLock()
-      lock = frame.pointee.owner.unsafelyUnwrapped.borrow { owner in
-        dependent.assuming(CachedNode.self).borrow {
-          $0.runFormula(of: owner, with: recording, in: context, on: scheduler)
+    let reader: Unmanaged<CachedNode>? = context.runningFormula
+    var cache: Unmanaged<CachedNode> = wanted
+    var scan: InputScan = cache.borrow { $0.beginScan(neededBy: reader, on: scheduler) }
+    while true {
+      while let input: Unmanaged<CachedNode> = nextStaleInput(in: &scan, livingOwner: cache.borrow { $0.owner.address })
+      {
+        let inputScan: InputScan = input.borrow { $0.beginScan(neededBy: cache, on: scheduler) }
+        if inputScan.nextInput == nil {
+          // With nothing to check, the input is not worth a step down and back.
+          input.borrow { input in
+            finish(input, after: inputScan, with: recording, in: context, on: scheduler)
+            scan.passCachedInput(input, in: context)
+          }
+        } else {
+          cache.borrow { $0.pausedScan = scan }
+          (scan, cache) = (inputScan, input)
         }
       }
+      cache.borrow { finish($0, after: scan, with: recording, in: context, on: scheduler) }
+      if cache.toOpaque() == wanted.toOpaque() { break }
+      // No other thread can be running the input again yet: the lock is still held if it is shared or stale.
+      cache.borrow { input in
+        cache = input.neededBy.unsafelyUnwrapped
+        scan = cache.borrow { $0.pausedScan }
+        scan.passCachedInput(input, in: context)
+      }
     }
-    context.frames.removeAll(from: context.frames.count &- 1)
+    context.runningFormula = reader
   }
 
-  /// Keeps a cached input alive, through its object, until the refresh ends. Returns nil if that is dying.
+  /// Moves a scan on to an input that must be brought up to date first, or else to its end.
   ///
-  /// - Parameter living: An object that is being kept alive already.
+  /// - Parameter livingOwner: An object that is being kept alive already.
   @inline(__always)
-  private func keepOwner(
-    of input: Unmanaged<CachedNode>, besides living: Unmanaged<AnyObject>?, in context: GraphContext
-  ) -> Unmanaged<AnyObject>? {
-    if input.borrow({ $0.owner.address }) == living?.toOpaque() { return living }
-    let owner: Unmanaged<AnyObject>? = input.borrow { $0.owner.object.map(Unmanaged.passRetained) }
-    context.releaseLater(owner)
-    return owner
+  private mutating func nextStaleInput(in scan: inout InputScan, livingOwner: UnsafeMutableRawPointer?)
+    -> Unmanaged<CachedNode>?
+  {
+    let context: Unmanaged<GraphContext> = context
+    return context.borrow { context in
+      while let edge: Edge = scan.nextInput {
+        acquireLock()
+        guard let source: Unmanaged<Node> = edge.source else {
+          scan.passDeadInput()
+          continue
+        }
+        guard source.borrow({ $0.kind == .cached }) else {
+          source.borrow { scan.passStoredInput($0, in: context) }
+          continue
+        }
+        let input: Unmanaged<CachedNode> = source.assuming(CachedNode.self)
+        var state: Dependent.State = input.borrow { $0.state }
+        if !state.isClean, input.borrow({ $0.owner.address == livingOwner || context.keepOwner(of: $0) }) {
+          if _fastPath(state != .running) { return input }
+          state = settledState(of: input)
+          if state.isStale { return input }
+        }
+        input.borrow {
+          state.isClean ? scan.passCachedInput($0, in: context) : scan.passUnavailableInput($0, in: context)
+        }
+      }
+      return nil
+    }
   }
 
-  /// Returns false if the value is part of a cycle.
+  /// Runs the formula if it must, and gives up the claim.
   @inline(__always)
-  private mutating func waitUntilNotRunning(_ cache: Unmanaged<CachedNode>) -> Bool {
-    while _slowPath(cache.borrow { $0.state == .running }) {
+  private mutating func finish(
+    _ cache: CachedNode, after scan: InputScan, with recording: Recording, in context: GraphContext,
+    on scheduler: Scheduler
+  ) {
+    if scan.mustRun {
+      releaseLock()
+      lock = cache.runFormula(with: recording, in: context, on: scheduler)
+    } else {
+      acquireLock()
+      let (state, traits): (Dependent.State, Node.Traits) = scan.outcomeWithoutRun(of: cache)
+      cache.endRun(as: state, inputTraits: traits)
+    }
+  }
+
+  /// Waits for any run on another thread. The state is still `running` only if the value is part of a cycle.
+  @inline(__always)
+  private mutating func settledState(of cache: Unmanaged<CachedNode>) -> Dependent.State {
+    var state: Dependent.State = cache.borrow { $0.state }
+    while _slowPath(state == .running) {
       releaseLock()
       let hasEnded: Bool = scheduler.borrow { scheduler in cache.borrow { $0.waitForRun(on: scheduler) } }
       acquireLock()
-      if !hasEnded { return false }
+      guard hasEnded else { break }
+      state = cache.borrow { $0.state }
     }
-    return true
+    return state
   }
 }
 
 extension GraphContext {
   /// A value that is first read by another's formula is about to be linked to it, so it needs no lock of its own.
-  @inline(never)
+  @inline(never) @_semantics("cold")
   fileprivate func shareLock(with cache: CachedNode) {
-    frames.elements.last?.dependent.borrow { GraphLock.join(cache, $0) }
+    runningFormula?.borrow { GraphLock.join(cache, $0) }
   }
 
-  @inline(never)
+  /// Keeps a cached input alive, through its object, until the refresh ends. Returns false if that is dying.
+  @inline(__always)
+  fileprivate func keepOwner(of input: CachedNode) -> Bool {
+    let owner: Unmanaged<AnyObject>? = input.owner.object.map(Unmanaged.passRetained)
+    releaseLater(owner)
+    return owner != nil
+  }
+
+  @inline(never) @_semantics("cold")
   fileprivate func expireShortLived(on scheduler: Scheduler) {
     for cache in exchange(&shortLived, with: []) { cache.invalidateSilently(on: scheduler) }
   }
@@ -213,11 +247,12 @@ extension GraphContext {
 extension CachedNode {
   /// Is called without the graph lock, and returns it if it had to take it.
   @inline(__always)
-  fileprivate func runFormula(
-    of owner: AnyObject, with recording: Recording, in context: GraphContext, on scheduler: Scheduler
-  ) -> BriefLock.Handle? {
+  fileprivate func runFormula(with recording: Recording, in context: GraphContext, on scheduler: Scheduler)
+    -> BriefLock.Handle?
+  {
+    context.runningFormula = .passUnretained(self)
     recording.start(following: firstInput)
-    let comparison: Comparison = evaluate(self, owner, recording)
+    let comparison: Comparison = Unmanaged<AnyObject>.fromOpaque(owner.address).borrow { evaluate(self, $0, recording) }
     guard _fastPath(wasRoutine(recording) && recording.readCount > 0) else {
       return relinkAndEndRun(comparison, recording, in: context, on: scheduler)
     }
@@ -231,7 +266,7 @@ extension CachedNode {
   private func relinkAndEndRun(
     _ comparison: Comparison, _ recording: Recording, in context: GraphContext, on scheduler: Scheduler
   ) -> BriefLock.Handle {
-    if recording.readCount == 0 { withoutRecording { Diagnostics.reportNotObservable(name, at: site) } }
+    if recording.readCount == 0 { Diagnostics.reportNotObservable(name, at: site) }
     joinLocks(for: recording)
     let lock: BriefLock.Handle = GraphLock.acquire(for: self)
 

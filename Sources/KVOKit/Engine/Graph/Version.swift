@@ -20,8 +20,9 @@ struct Version: Equatable, Sendable, BitwiseCopyable, AtomicRepresentable, RawRe
 
   @inlinable @inline(__always)
   func next(on scheduler: Scheduler) -> Version {
-    scheduler.clock = max(scheduler.clock, time) &+ 1
-    return Version(rawValue: scheduler.clock &<< 8 | UInt64(storeCount &+ 1))
+    // Carries into the time, and puts the new count in the byte that this leaves empty.
+    scheduler.clock = (max(scheduler.clock, rawValue) | 0xFF) &+ 1 &+ UInt64(storeCount &+ 1)
+    return Version(rawValue: scheduler.clock)
   }
 
   @inlinable @inline(__always)

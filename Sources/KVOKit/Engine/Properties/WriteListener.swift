@@ -37,8 +37,8 @@ class WriteListener: Dependent, @unchecked Sendable {
   /// - Parameter isDropped: Whether the write is part of a feedback loop, so that no handler may hear of it.
   func reactLater(causedBy cause: SerialDelivery?, isDropped: Bool, on scheduler: Scheduler) {}
 
-  /// With the graph lock guarding the claims, a write lets go of one reaction, claims the next and starts to refresh that
-  /// one's inputs, all for one locked instruction. So once a reaction has an edge, it takes `claimUnderLock` to claim it.
+  /// The graph lock guards a reaction's claim. One locked instruction then lets a write give up its claim on one reaction,
+  /// claim the next, and begin to refresh that one's inputs. A reaction that has an edge must not be given to `claim`.
   final override func acquireDeliveryLock() -> BriefLock.Handle { GraphLock.acquire(for: self) }
 }
 

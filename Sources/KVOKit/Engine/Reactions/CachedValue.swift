@@ -49,7 +49,8 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
     if let value, areSame(value, newValue) { return .same }
     if hasRunBefore, let before, areSame(before.value, newValue) {
       value = before.value
-      return .sameAs(before.version)
+      rawVersion.store(before.version, ordering: .relaxed)
+      return .same
     }
     value = newValue
     return .different
@@ -74,12 +75,12 @@ extension CachedNode {
 
   @usableFromInline
   final func reportCycle(hasValue: Bool) {
-    let running: [Dependent] = Scheduler.withCurrent { scheduler in
-      scheduler.withGraph { $0.frames.elements.map { $0.dependent.takeUnretainedValue() } }
-    }
+    let innermost: Unmanaged<CachedNode>? = Scheduler.withCurrent { $0.withGraph { $0.runningFormula } }
+    let running: [CachedNode] =
+      innermost.map { Array(sequence(first: $0.takeUnretainedValue()) { $0.neededBy?.takeUnretainedValue() }) } ?? []
     // If this node is not among them, the rest of the cycle is on another thread.
-    let cycle: [Dependent] = [self] + running.suffix(from: running.firstIndex { $0 === self }.map { $0 + 1 } ?? 0)
-    let names: [String] = cycle.filter { $0.kind == .cached }.prefix(20).map(\.name) + (cycle.count > 20 ? ["…"] : [])
+    let cycle: [CachedNode] = [self] + running.prefix { $0 !== self }.reversed()
+    let names: [String] = cycle.prefix(20).map(\.name) + (cycle.count > 20 ? ["…"] : [])
     let message: String = "\(name) depends on itself: \((names + [name]).joined(separator: " → "))."
     guard hasValue else { fatalError("\(site): \(message) It has no earlier value to give. Break the cycle.") }
     Diagnostics.report(.dependencyCycle, at: site, "\(message) The inner read gave its last value. Break the cycle.")

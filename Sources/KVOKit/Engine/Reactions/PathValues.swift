@@ -54,12 +54,11 @@ final class PathValues<Value> {
     }
   }
 
-  /// Reads and finishes in one step, for a path that is this cached value, which must be clean.
+  /// Reads and finishes in one step, for a ``CachedValueObserver``. The value must be clean.
   @inlinable @inline(__always)
   func sendValue(of cache: Unmanaged<CachedNode>, from root: AnyObject) {
-    let after: Value? = cache.assuming(CachedValue<Value>.self).borrow { $0.value }
-    let before: Value? = interest.contains(.old) ? exchange(&old, with: after) : nil
-    handler(root, KeyValueChange(phase: .stored, old: before, new: interest.contains(.new) ? after : nil))
+    let after: Value = cache.assuming(CachedValue<Value>.self).borrow { $0.value.unsafelyUnwrapped }
+    handler(root, KeyValueChange(old: interest.contains(.old) ? exchange(&old, with: after) : nil, new: after))
   }
 }
 

@@ -1,29 +1,22 @@
-/// A dependent that a thread has claimed, and how far the checking of its inputs has got. See ``Refresh``.
-struct RefreshFrame: BitwiseCopyable {
+/// How far the checking of a dependent's inputs has got, and what it has found. See ``Refresh``.
+struct InputScan {
   /// Once formulas nest this deep, every former input is refreshed in advance, although it may no longer be needed. The
   /// alternative is to overflow the stack: in a debug build a level takes about 7 KB, and twice that under Address Sanitizer,
   /// of the 512 KB that a thread has on Apple's systems.
   private static var deepNesting: Int { 24 }
 
-  let dependent: Unmanaged<Dependent>
-  /// An object that stays alive meanwhile: that of a cached value, or the root of a reaction if it has one.
-  let owner: Unmanaged<AnyObject>?
   /// Nil once there is nothing more to check.
   private(set) var nextInput: Edge?
-  private(set) var mustRun: Bool
-  /// Whether an input was stale again as soon as it had been refreshed.
-  private var hasStaleInput: Bool = false
+  /// `dirty` if an input has changed, and `check` if one was stale again as soon as it had been refreshed.
+  private var finding: Dependent.State
   private var inputTraits: Node.Traits = []
 
-  /// Claims a dependent for this thread, under the graph lock.
   @inline(__always)
-  init(claiming dependent: Dependent, owner: Unmanaged<AnyObject>?, on scheduler: Scheduler) {
-    (self.dependent, self.owner, mustRun) = (.passUnretained(dependent), owner, dependent.state == .dirty)
-    let hasNothingToCheck: Bool =
-      mustRun && dependent.kind == .cached && !unsafeDowncast(dependent, to: CachedNode.self).hasCachedInputs
-    nextInput = hasNothingToCheck ? nil : dependent.firstInput
-    dependent.beginRun(on: scheduler)
+  init(from firstInput: Edge?, isDirty: Bool) {
+    (nextInput, finding) = (firstInput, isDirty ? .dirty : .clean)
   }
+
+  var mustRun: Bool { finding == .dirty }
 
   // MARK: - Moving on from `nextInput`
 
@@ -42,7 +35,7 @@ struct RefreshFrame: BitwiseCopyable {
   @inline(__always)
   mutating func passCachedInput(_ input: Dependent, in context: GraphContext) {
     let hasChanged: Bool = input.version != nextInput.unsafelyUnwrapped.version
-    if !hasChanged, !input.state.isClean { hasStaleInput = true }
+    if !hasChanged, !mustRun, !input.state.isClean { finding = .check }
     pass(input, hasChanged: hasChanged, in: context)
   }
 
@@ -55,7 +48,7 @@ struct RefreshFrame: BitwiseCopyable {
   @inline(__always)
   private mutating func pass(_ input: Node, hasChanged: Bool, in context: GraphContext) {
     if hasChanged {
-      mustRun = true
+      finding = .dirty
       nextInput = context.refreshDepth < Self.deepNesting ? nil : nextInput.unsafelyUnwrapped.nextInput
     } else {
       inputTraits.inherit(from: input.traits)
@@ -63,17 +56,10 @@ struct RefreshFrame: BitwiseCopyable {
     }
   }
 
-  /// For a dependent whose inputs turned out not to have changed. The caller must hold the graph lock.
+  /// What a dependent is left with if its inputs turned out not to have changed. The caller must hold the graph lock.
   @inline(__always)
-  func endWithoutRun() {
-    dependent.borrow { dependent in
-      let mark: Dependent.State = dependent.markDuringRun.load(ordering: .relaxed)
-      let state: Dependent.State = mark == .clean && hasStaleInput ? .check : mark
-      if dependent.kind == .cached {
-        unsafeDowncast(dependent, to: CachedNode.self).endRun(as: state, inputTraits: inputTraits)
-      } else {
-        (dependent.traits, dependent.state) = (inputTraits, state)
-      }
-    }
+  func outcomeWithoutRun(of dependent: Dependent) -> (state: Dependent.State, inputTraits: Node.Traits) {
+    let mark: Dependent.State = dependent.markDuringRun.load(ordering: .relaxed)
+    return (mark == .clean ? finding : mark, inputTraits)
   }
 }
