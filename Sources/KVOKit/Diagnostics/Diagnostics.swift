@@ -34,7 +34,8 @@ public enum Diagnostics {
       let capture: Capture = Unmanaged.fromOpaque(capture).takeUnretainedValue()
       if isNews(diagnostic, to: &capture.reported) { capture.diagnostics.append(diagnostic) }
     } else if reported.withLock({ isNews(diagnostic, to: &$0) }) {
-      handler(diagnostic)
+      // The mistake may be that of a formula, which must not come to depend on what the handler reads.
+      withoutRecording { handler(diagnostic) }
     }
   }
 

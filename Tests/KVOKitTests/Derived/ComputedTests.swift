@@ -210,6 +210,34 @@ struct ComputedTests {
     #expect(second.take().last?.hasSuffix("→11") == true)
   }
 
+  /// In a process of its own, since the handler is global.
+  @Test func whatTheHandlerOfADiagnosticReadsIsNoInput() async {
+    await #expect(processExitsWith: .success) {
+      let (counter, shape, loop) = (Counter(), Shape(), Loop())
+      Diagnostics.handler = { _ in counter.other = counter.count + 1 }
+      let transcripts = (Transcript(shape, \.unobservable), Transcript(loop, \.second))
+      loop.isClosed = true
+      #expect(counter.other == 1 && counter.observationInfo.observerCount == 0)
+      extendLifetime(transcripts)
+    }
+  }
+
+  @Test func aCycleThroughNestedFormulasIsNamedInOrderWithoutItsReader() {
+    final class Ring: KeyValueObservable {
+      @Observed var start = 0
+      @Computed({ (ring: Ring) in ring.start + ring.a }) var reader: Int
+      @Computed({ (ring: Ring) in ring.b }) var a: Int
+      @Computed({ (ring: Ring) in ring.start + ring.c }) var b: Int
+      @Computed({ (ring: Ring) in ring.d }) var c: Int
+      @Computed({ (ring: Ring) in ring.start == 0 ? 0 : ring.a }) var d: Int
+    }
+    let ring = Ring()
+    #expect(ring.reader == 0)
+    ring.start = 1
+    let message = Diagnostics.capture { _ = ring.reader }.first?.message ?? ""
+    #expect(message.contains(": Ring.a → Ring.b → Ring.c → Ring.d → Ring.a."))
+  }
+
   @Test func aCycleWithNoEarlierValueTraps() async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
       let loop = Loop()
