@@ -88,6 +88,30 @@ struct WaitingReactionTests {
     }
   }
 
+  /// Its feed of edits is ended by the write and by the object's death at once. Only an optimised build could lose it.
+  @Test func aLiveCollectionMayDieWhileAnotherThreadAssignsItsSource() {
+    final class Total: SharedObservable, @unchecked Sendable {
+      let counter: Counter
+      @Aggregated(\Total.counter.items, sumOf: \.self) var sum: Int
+
+      init(of counter: Counter) {
+        self.counter = counter
+      }
+    }
+    let (counter, finished) = (Counter(), Log<Void>())
+    counter.items = [1, 2]
+    runTogether(threads: 4) { thread in
+      guard thread > 0 else {
+        while finished.count < 3 { counter.items = [1, 2] }
+        return
+      }
+      let rounds = _isDebugAssertConfiguration() ? 200 : 20_000
+      #expect((0..<rounds).allSatisfy { _ in Total(of: counter).sum == 3 })
+      finished.add(())
+    }
+    #expect(counter.observationInfo.observerCount == 0)
+  }
+
   @Test func severalWritersNeverRunOneOfThemTwiceAtOnceNorLoseItsLastChange() {
     let counter = Counter()
     let logs = (0..<4).map { _ in Log<KeyValueChange<Int>>() }

@@ -246,10 +246,12 @@ class Dependent: Node, @unchecked Sendable {
   // MARK: - Pinned edges
 
   /// Depends on a node without reading it. The edge is not among the inputs, and lasts until it is given to `unpin`.
+  /// Until then it keeps the dependent alive, as a ``DependentList`` needs.
   ///
   /// - Parameter others: Pinned edges that `unpin` is then to take out with this one.
   final func pin(to node: Node, along others: Edge? = nil) -> Edge {
     GraphLock.join(self, node)
+    if others == nil { _ = Unmanaged.passRetained(self) }
     let edge = Edge(to: self)
     edge.nextInput = others
     withGraphLock { edge.connect(to: node) }
@@ -258,5 +260,6 @@ class Dependent: Node, @unchecked Sendable {
 
   final func unpin(_ edge: Edge) {
     withCleanUp { context in free(edgesFrom: edge, in: context) }
+    Unmanaged.passUnretained(self).release()
   }
 }

@@ -3,7 +3,7 @@
 /// They lie at the top of the thread's `listed` buffer, so a list must be used up before an earlier one is continued.
 ///
 /// A list does not retain its members, which would take two locked instructions each. A reaction is alive for as long as it
-/// has an edge, so it is retained only if it loses one while it is listed.
+/// has an edge, through its subscription or its pins, so it is retained only if it loses one while it is listed.
 @usableFromInline
 struct DependentList {
   @usableFromInline let start: Int

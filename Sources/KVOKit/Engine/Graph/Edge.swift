@@ -3,8 +3,8 @@ import Synchronization
 /// Says that a dependent depends on a node, its source.
 ///
 /// An edge is in two lists: the source's dependents and, unless it is pinned, the dependent's inputs. It keeps neither end
-/// alive, except for a keyed source, which has no other owner. Each end takes its edges out under the graph lock as it
-/// dies, so whatever can be reached under that lock is still there.
+/// alive, except for a pinned dependent, and a keyed source, which has no other owner. Each end takes its edges out under
+/// the graph lock as it dies, so whatever can be reached under that lock is still there.
 ///
 /// Edges are allocated by hand, since following counted references would cost more than all else in an update. The
 /// dependent frees them. This file is the only one that sees the pointers.
