@@ -91,4 +91,16 @@ struct EffectTests {
   @Test func oneThatReadsNothingObservableIsReported() {
     #expect(Diagnostics.capture { _ = trackEffect {} }.map(\.kind) == [.notObservable])
   }
+
+  @Test func oneThatEndsWhileItsInputsAreBroughtUpToDateDoesNotRun() {
+    let source = FormulaCell()
+    var (runs, effect): (Int, KeyValueObservation?) = (0, nil)
+    let cell = FormulaCell {
+      effect?.invalidate()
+      return source.stored
+    }
+    effect = trackEffect { runs += cell.value + 1 }
+    source.stored = 1
+    #expect(runs == 1 && cell.value == 1)
+  }
 }

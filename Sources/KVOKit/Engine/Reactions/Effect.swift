@@ -23,7 +23,8 @@ final class Effect: Reaction, @unchecked Sendable {
     guard !state.isClean else { return }
     // It stays out of date. The next write, or the end of the open change, then brings it here again.
     if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
-    guard mustRun(on: scheduler) else { return }
+    // The formulas that `mustRun` runs may end the effect.
+    guard mustRun(on: scheduler), !subscription.hasEnded else { return }
     // Only now, since `mustRun` has brought up to date some of the values that this would have to search.
     if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
     runBody(on: scheduler)
