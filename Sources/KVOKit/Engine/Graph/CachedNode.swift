@@ -87,9 +87,18 @@ class CachedNode: Dependent, @unchecked Sendable {
       waits[scheduler.id] = self
       return false
     }
-    if isCycle { return false }
+    if isCycle {
+      if runner.load(ordering: .relaxed) != scheduler.id { giveWay(on: scheduler) }
+      return false
+    }
     poll { state != .running }
     Self.waits.withLock { $0[scheduler.id] = nil }
     return true
+  }
+
+  /// A cycle settles only when one thread runs all of it. So a thread that has met another there, and is left with stale
+  /// values, lets that one finish before it tries again.
+  private func giveWay(on scheduler: Scheduler) {
+    scheduler.withGraph { $0.afterOutermostRefresh.append { poll { self.state != .running } } }
   }
 }

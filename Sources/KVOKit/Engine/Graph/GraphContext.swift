@@ -14,8 +14,8 @@ final class GraphContext {
   @exclusivity(unchecked) var runningFormula: Unmanaged<CachedNode>?
   /// How many refreshes are in progress, one inside the formula of the other.
   @exclusivity(unchecked) var refreshDepth: Int = 0
-  /// Cached values that were worked out from state that may change unannounced, and so are good for one read only.
-  @exclusivity(unchecked) var shortLived: [Dependent] = []
+  /// What has to wait until this thread is running no cached value.
+  @exclusivity(unchecked) var afterOutermostRefresh: [() -> Void] = []
   /// References to release once the graph lock is no longer held.
   @exclusivity(unchecked) private var garbage: ReusableBuffer<Unmanaged<AnyObject>> = ReusableBuffer()
 

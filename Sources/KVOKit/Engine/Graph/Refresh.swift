@@ -30,7 +30,7 @@ struct Refresh: ~Copyable {
     releaseLock()
     context.borrow { [garbageMark] context in
       context.refreshDepth &-= 1
-      if _slowPath(!context.shortLived.isEmpty), context.refreshDepth == 0 { context.expireShortLived(on: scheduler) }
+      if _slowPath(!context.afterOutermostRefresh.isEmpty), context.refreshDepth == 0 { context.endOutermostRefresh() }
       context.releaseGarbage(since: garbageMark)
     }
     scheduler.endHold()
@@ -237,8 +237,8 @@ extension GraphContext {
   }
 
   @inline(never) @_semantics("cold")
-  fileprivate func expireShortLived(on scheduler: Scheduler) {
-    for cache in exchange(&shortLived, with: []) { cache.invalidateSilently(on: scheduler) }
+  fileprivate func endOutermostRefresh() {
+    for action in exchange(&afterOutermostRefresh, with: []) { action() }
   }
 }
 
@@ -274,8 +274,8 @@ extension CachedNode {
     let isCurrent: Bool = if case .current = relink(to: recording, in: context) { true } else { false }
     var traits: Traits = inputTraits(after: recording)
     if traits.isSuperset(of: [.keyed, .open]) {
-      // Inside its bracket, state that is kept elsewhere may change between any two reads.
-      context.shortLived.append(self)
+      // Inside its bracket, state that is kept elsewhere may change between any two reads, so the value is good for one.
+      context.afterOutermostRefresh.append { self.invalidateSilently(on: scheduler) }
       traits.insert(.shared)
     }
     endRun(as: isCurrent ? .clean : .dirty, inputTraits: traits)
