@@ -132,6 +132,25 @@ struct ComputedTests {
     #expect(area.take() == [] && volume.take() == [])
   }
 
+  @Test func norIsOneThatIsBackByTheEndOfAnotherInputsBracket() {
+    let shape = Shape()
+    let holder = FormulaCell { Int(shape.area) }
+    let transcripts = [
+      Transcript(shape, \.area), Transcript(shape, \.area, .old), Transcript(shape, \.area.magnitude),
+      Transcript(holder, \.value),
+    ]
+    var effects: [Double] = []
+    let effect = trackEffect { effects.append(shape.area) }
+    shape.withChange(of: \.width) {
+      shape.height = 2
+      shape.height = 1
+    }
+    #expect(transcripts.allSatisfy { $0.take().isEmpty } && effects == [1])
+    shape.withChange(of: \.width) { shape.height = 3 }
+    #expect(transcripts.flatMap { $0.take() } == ["1.0→3.0", "1.0→_", "1.0→3.0", "1→3"] && effects == [1, 3])
+    effect.invalidate()
+  }
+
   @MainActor @Test func itWorksInSubclassesGenericClassesAndOnTheMainActor() {
     let (box, stack, screen) = (Box(), Stack<Int>(), Screen())
     let heard = [Transcript(box, \.volume), Transcript(stack, \.top), Transcript(screen, \.title)]

@@ -15,6 +15,8 @@ extension Simulation {
   func observeCachedValue(of node: SimulatedNode) {
     let path = pick(paths.cachedNumbers)
     var last: Int = node[keyPath: path.plain]
+    let endsInCachedValue: Bool = !path.name.contains(".")
+    var beganInMidChange: Bool = isHolding
     add("observe", node, .computed(path.name, path.cached) { _, _ in }) { reaction in
       reaction.expectedCounts = { _ in nil }
       reaction.staleness = { last == node[keyPath: path.plain] ? nil : "ended on \(last)" }
@@ -22,7 +24,10 @@ extension Simulation {
         handle(by: reaction) {
           check(change.oldValue == last, "\(reaction.name) heard \(change.text) after \(last)")
           check(change.newValue == node[keyPath: path.plain], "\(reaction.name) heard the stale \(change.text)")
-          last = change.newValue ?? last
+          if endsInCachedValue, isQuiet, !beganInMidChange {
+            check(change.newValue != last, "\(reaction.name) heard \(change.text), which is no change")
+          }
+          (last, beganInMidChange) = (change.newValue ?? last, false)
         }
       }
     }

@@ -42,7 +42,7 @@ final class Simulation {
   private var history: [String] = []
   /// How many more operations handlers may perform in this step, so that every step ends.
   private var handlerBudget: Int = 0
-  private var isQuiet: Bool = true
+  private(set) var isQuiet: Bool = true
   var hasMerged: Bool = false
   /// No observer may be called more often than this in the step.
   private var callLimit: Int = 0

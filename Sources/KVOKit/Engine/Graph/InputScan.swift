@@ -9,6 +9,7 @@ struct InputScan {
   private(set) var nextInput: Edge?
   /// `dirty` if an input has changed, and `check` if one was stale again as soon as it had been refreshed.
   private var finding: Dependent.State
+  /// Those of the inputs so far or, from when one has changed, of that one.
   private var inputTraits: Node.Traits = []
 
   @inline(__always)
@@ -17,6 +18,7 @@ struct InputScan {
   }
 
   var mustRun: Bool { finding == .dirty }
+  var hasFoundOpenChange: Bool { mustRun && inputTraits.contains(.open) }
 
   // MARK: - Moving on from `nextInput`
 
@@ -43,12 +45,13 @@ struct InputScan {
   @inline(__always)
   mutating func passUnavailableInput(_ input: Dependent, in context: GraphContext) {
     pass(input, hasChanged: true, in: context)
+    inputTraits = []
   }
 
   @inline(__always)
   private mutating func pass(_ input: Node, hasChanged: Bool, in context: GraphContext) {
     if hasChanged {
-      finding = .dirty
+      (finding, inputTraits) = (.dirty, input.traits)
       nextInput = context.refreshDepth < Self.deepNesting ? nil : nextInput.unsafelyUnwrapped.nextInput
     } else {
       inputTraits.inherit(from: input.traits)
@@ -56,7 +59,13 @@ struct InputScan {
     }
   }
 
-  /// What a dependent is left with if its inputs turned out not to have changed. The caller must hold the graph lock.
+  /// Leaves the question open. The scan may not have reached every input, so the former traits stay.
+  @inline(__always)
+  mutating func suspend(keeping formerTraits: Node.Traits) {
+    (finding, inputTraits) = (.check, inputTraits.union(formerTraits))
+  }
+
+  /// What a dependent is left with if it is not to run. The caller must hold the graph lock.
   @inline(__always)
   func outcomeWithoutRun(of dependent: Dependent) -> (state: Dependent.State, inputTraits: Node.Traits) {
     let mark: Dependent.State = dependent.markDuringRun.load(ordering: .relaxed)

@@ -28,7 +28,7 @@ class Part: Dependent, @unchecked Sendable {
     // Without atomic or cached inputs, no other thread has any business with the part's state.
     if former.isDisjoint(with: [.shared, .cached]), state == .dirty {
       beginRun(on: scheduler)
-    } else if !Refresh.mustRun(self, root: nil, on: scheduler) {
+    } else if !Refresh.mustRun(self, root: nil, waitsForClose: false, on: scheduler) {
       if !state.isClean { withGraphLock { list.addAfterRun(self) } }
       return list.noteTraits(traits, inPlaceOf: former)
     }

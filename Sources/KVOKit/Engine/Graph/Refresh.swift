@@ -67,11 +67,18 @@ struct Refresh: ~Copyable {
 
   /// Checks the inputs of a reaction. If one has changed, this returns true and leaves the reaction `running`.
   ///
-  /// - Parameter root: An object that the caller keeps alive, which saves retaining it for its cached values.
+  /// - Parameters:
+  ///   - root: An object that the caller keeps alive, which saves retaining it for its cached values.
+  ///   - waitsForClose: Whether a cached input that is in the middle of a change leaves the reaction `check`. The value may
+  ///     be back where it was by the time that the change closes.
   @inline(__always)
-  static func mustRun(_ reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
+  static func mustRun(_ reaction: Dependent, root: Unmanaged<AnyObject>?, waitsForClose: Bool, on scheduler: Scheduler)
+    -> Bool
+  {
     var refresh = Refresh(for: reaction, holding: GraphLock.acquire(for: reaction), on: scheduler)
-    let mustRun: Bool = !reaction.state.isClean && refresh.scanInputs(of: reaction, root: root, on: scheduler)
+    let mustRun: Bool =
+      !reaction.state.isClean
+      && refresh.scanInputs(of: reaction, root: root, waitsForClose: waitsForClose, on: scheduler)
     refresh.end(on: scheduler)
     return mustRun
   }
@@ -91,15 +98,21 @@ struct Refresh: ~Copyable {
 
   /// Returns whether an input has changed.
   @inline(__always)
-  private mutating func scanInputs(of reaction: Dependent, root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool
-  {
-    var scan = InputScan(from: reaction.firstInput, isDirty: reaction.state == .dirty)
+  private mutating func scanInputs(
+    of reaction: Dependent, root: Unmanaged<AnyObject>?, waitsForClose: Bool, on scheduler: Scheduler
+  ) -> Bool {
+    let isDirty: Bool = reaction.state == .dirty
+    var scan = InputScan(from: reaction.firstInput, isDirty: isDirty)
     reaction.beginRun(on: scheduler)
     while let input: Unmanaged<CachedNode> = nextStaleInput(in: &scan, livingOwner: root?.toOpaque()) {
       bringUpToDate(input)
       context.borrow { context in input.borrow { scan.passCachedInput($0, in: context) } }
     }
-    if scan.mustRun { return true }
+    if waitsForClose, !isDirty, scan.hasFoundOpenChange {
+      scan.suspend(keeping: reaction.traits)
+    } else if scan.mustRun {
+      return true
+    }
     acquireLock()
     let (state, traits): (Dependent.State, Node.Traits) = scan.outcomeWithoutRun(of: reaction)
     (reaction.traits, reaction.state) = (traits, state)

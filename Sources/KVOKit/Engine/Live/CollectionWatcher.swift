@@ -46,7 +46,7 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard let root: Root = subscription.root?.object(as: Root.self) else { return subscription.end() }
     if hasOpenAnnouncedInput { return askToBeListedAgain() }
-    if mustRun(on: scheduler) { read(from: root, on: scheduler) }
+    if mustRun(waitsForClose: false, on: scheduler) { read(from: root, on: scheduler) }
   }
 
   override func didEnd() {

@@ -70,7 +70,7 @@ class PathObserver: Reaction, @unchecked Sendable {
       findTerminal(in: recording, from: root)
       var reading: Reading = finishRun(recording, on: scheduler)
       for _ in 1..<Self.maximumInitialReads {
-        guard reading == .torn, mustRun(on: scheduler) else { break }
+        guard reading == .torn, mustRun(waitsForClose: false, on: scheduler) else { break }
         reading = readNewValue(from: root, on: scheduler)
       }
       if terminal != nil { _ = takeArrangementEdit(from: root, on: scheduler) }

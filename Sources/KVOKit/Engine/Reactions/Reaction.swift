@@ -117,21 +117,24 @@ class Reaction: WriteListener, @unchecked Sendable {
 
   /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
   ///
-  /// - Parameter root: An object that the caller keeps alive meanwhile, if it has one at hand.
+  /// - Parameters:
+  ///   - root: An object that the caller keeps alive meanwhile, if it has one at hand.
+  ///   - waitsForClose: False if the reaction has a use for a cached value that is in the middle of a change.
   @inline(__always)
-  final func mustRun(root: Unmanaged<AnyObject>? = nil, on scheduler: Scheduler) -> Bool {
+  final func mustRun(root: Unmanaged<AnyObject>? = nil, waitsForClose: Bool = true, on scheduler: Scheduler) -> Bool {
     guard needsGraphLock else {
       if state.isClean { return false }
       beginRun(on: scheduler)
       return true
     }
-    return mustRunAfterRefresh(root: root, on: scheduler)
+    return mustRunAfterRefresh(root: root, waitsForClose: waitsForClose, on: scheduler)
   }
 
   @inline(never)
-  private func mustRunAfterRefresh(root: Unmanaged<AnyObject>?, on scheduler: Scheduler) -> Bool {
-    if Refresh.mustRun(self, root: root, on: scheduler) { return true }
-    if !state.isClean, !traits.contains(.open) { reactLater(on: scheduler) }
+  private func mustRunAfterRefresh(root: Unmanaged<AnyObject>?, waitsForClose: Bool, on scheduler: Scheduler) -> Bool {
+    if Refresh.mustRun(self, root: root, waitsForClose: waitsForClose, on: scheduler) { return true }
+    if state.isClean { return false }
+    if traits.contains(.open) { askToBeListedAgain() } else { reactLater(on: scheduler) }
     return false
   }
 
