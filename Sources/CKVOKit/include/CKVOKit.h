@@ -19,6 +19,8 @@ typedef struct {
   void *_Nullable recording;
   void *_Nullable diagnostics;
   uint8_t read_watchers;
+  uint8_t brief_locks_held;
+  void *_Nullable kept_under_lock;
 } kvo_thread_locals;
 
 extern _Thread_local kvo_thread_locals kvo_thread;
@@ -30,6 +32,10 @@ KVO_INLINE void *_Nullable kvo_recording(void) { return kvo_thread.recording; }
 KVO_INLINE void kvo_set_recording(void *_Nullable recording) { kvo_thread.recording = recording; }
 KVO_INLINE void *_Nullable kvo_diagnostics(void) { return kvo_thread.diagnostics; }
 KVO_INLINE void kvo_set_diagnostics(void *_Nullable capture) { kvo_thread.diagnostics = capture; }
+KVO_INLINE void *_Nullable kvo_kept_under_lock(void) { return kvo_thread.kept_under_lock; }
+KVO_INLINE void kvo_set_kept_under_lock(void *_Nullable kept) { kvo_thread.kept_under_lock = kept; }
+KVO_INLINE uint8_t kvo_brief_locks_held(void) { return kvo_thread.brief_locks_held; }
+KVO_INLINE void kvo_set_brief_locks_held(uint8_t count) { kvo_thread.brief_locks_held = count; }
 KVO_INLINE void *_Nullable kvo_scheduler(void) { return kvo_thread.scheduler; }
 
 // Sets this thread's scheduler, and passes it to `retire` when the thread exits. It is still the thread's scheduler

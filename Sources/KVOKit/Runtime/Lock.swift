@@ -28,8 +28,17 @@ struct BriefLock: ~Copyable, @unchecked Sendable {
   struct Handle {
     fileprivate let pointer: UnsafeMutablePointer<kvo_brief_lock>
 
-    @inline(__always) func lock() { kvo_brief_lock_acquire(pointer) }
-    @inline(__always) func unlock() { kvo_brief_lock_release(pointer) }
+    @inline(__always)
+    func lock() {
+      kvo_brief_lock_acquire(pointer)
+      KeptUnderLock.didLock()
+    }
+
+    @inline(__always)
+    func unlock() {
+      kvo_brief_lock_release(pointer)
+      KeptUnderLock.didUnlock()
+    }
   }
 
   let handle: Handle = Handle(pointer: .allocate(capacity: 1))

@@ -59,6 +59,23 @@ struct ContentionTests {
     #expect(root.observationInfo.observerCount == 0)
   }
 
+  /// In a debug build, the marking thread could be left with the last reference to one, and release it under the lock.
+  @Test func cachedValuesDieWhileAnotherThreadMarksThem() {
+    let (counter, finished) = (Counter(), Log<Void>())
+    runTogether(threads: 2) { thread in
+      guard thread == 0 else {
+        while finished.count == 0 { counter.increment() }
+        return
+      }
+      for _ in 0..<100 {
+        let (least, cells) = (counter.count, (0..<50).map { _ in FormulaCell { counter.count } })
+        #expect(cells.allSatisfy { $0.value >= least })
+      }
+      finished.add(())
+    }
+    #expect(counter.observationInfo.observerCount == 0)
+  }
+
   @Test func aPathOverSeveralAtomicPropertiesEndsOnTheFinalValue() {
     let counter = Counter()
     let chain = Chain(from: 0)

@@ -31,14 +31,15 @@ struct Edge: Equatable, BitwiseCopyable {
     address = UnsafeMutableRawPointer(fields)
   }
 
-  /// Nil once the source has died. The caller must hold the graph lock, or keep the source alive.
-  var source: Unmanaged<Node>? { fields.pointee.source.load(ordering: .relaxed) }
-  var dependent: Unmanaged<Dependent> { fields.pointee.dependent }
+  /// Nil once the source has died. The caller must hold the graph lock, for this and the next two.
+  var source: Unmanaged<Node>? { fields.pointee.source.load(ordering: .relaxed).map { KeptUnderLock.keep($0) } }
+  var dependent: Unmanaged<Dependent> { KeptUnderLock.keep(fields.pointee.dependent) }
   var nextDependent: Edge? { fields.pointee.nextDependent }
 
   /// Needs no lock.
   func hasSource(_ node: Node) -> Bool {
-    UInt(bitPattern: source?.toOpaque()) == UInt(bitPattern: ObjectIdentifier(node))
+    UInt(bitPattern: fields.pointee.source.load(ordering: .relaxed)?.toOpaque())
+      == UInt(bitPattern: ObjectIdentifier(node))
   }
 
   /// The version of the source that the dependent read. Only whoever is running the dependent may use it.

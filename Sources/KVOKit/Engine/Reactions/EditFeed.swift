@@ -66,7 +66,7 @@ final class EditFeed: WriteListener, @unchecked Sendable {
   /// - Returns: Nil, and takes nothing, if the feed cannot tell them or their number is not among `counts`.
   func takeEdits(of collection: Node, upTo version: Version, counts: ClosedRange<Int> = 0...Int.max) -> [Edit<Any>]? {
     queue.withLock { state in
-      guard state.edge?.source?.toOpaque() == Unmanaged.passUnretained(collection).toOpaque() else { return nil }
+      guard state.edge?.hasSource(collection) == true else { return nil }
       let count: Int = state.edits.firstIndex { $0.time > version.time } ?? state.edits.count
       guard counts.contains(count) else { return nil }
       let taken: [Edit<Any>] = state.edits[..<count].map(\.edit)
