@@ -1,7 +1,7 @@
 /// How far the checking of a dependent's inputs has got, and what it has found. See ``Refresh``.
 struct InputScan {
   /// Once formulas nest this deep, every former input is refreshed in advance, although it may no longer be needed. The
-  /// alternative is to overflow the stack: in a debug build a level takes about 7 KB, and twice that under Address Sanitizer,
+  /// alternative is to overflow the stack: in a debug build a level takes about 6 KB, and more under Address Sanitizer,
   /// of the 512 KB that a thread has on Apple's systems.
   private static var deepNesting: Int { 24 }
 
