@@ -39,6 +39,14 @@ struct BriefLock: ~Copyable, @unchecked Sendable {
       kvo_brief_lock_release(pointer)
       KeptUnderLock.didUnlock()
     }
+
+    /// The lock must be held.
+    @inline(__always)
+    func unlock<Result>(after body: () -> Result) -> Result {
+      let result: Result = body()
+      unlock()
+      return result
+    }
   }
 
   let handle: Handle = Handle(pointer: .allocate(capacity: 1))
@@ -52,9 +60,7 @@ struct BriefLock: ~Copyable, @unchecked Sendable {
   @inline(__always)
   func withLock<Result>(_ body: () -> Result) -> Result {
     handle.lock()
-    let result: Result = body()
-    handle.unlock()
-    return result
+    return handle.unlock(after: body)
   }
 }
 
@@ -80,10 +86,7 @@ func acquireAddressLock(_ address: UnsafeRawPointer) -> BriefLock.Handle {
 
 @inline(__always)
 func withAddressLock<Result>(_ address: UnsafeRawPointer, _ body: () -> Result) -> Result {
-  let lock: BriefLock.Handle = acquireAddressLock(address)
-  let result: Result = body()
-  lock.unlock()
-  return result
+  acquireAddressLock(address).unlock(after: body)
 }
 
 /// A value that can only be reached under its lock, which is what makes sharing it sound.

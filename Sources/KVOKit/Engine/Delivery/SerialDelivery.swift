@@ -55,9 +55,7 @@ class SerialDelivery: @unchecked Sendable {
 
   @inline(__always)
   final func withLock<Result>(_ body: () -> Result) -> Result {
-    let lock: BriefLock.Handle = acquireDeliveryLock()
-    let result: Result = body()
-    lock.unlock()
+    let result: Result = acquireDeliveryLock().unlock(after: body)
     _fixLifetime(self)
     return result
   }

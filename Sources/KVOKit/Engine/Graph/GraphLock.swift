@@ -84,9 +84,7 @@ final class GraphLock: @unchecked Sendable {
 extension Node {
   @inline(__always)
   final func withGraphLock<Result>(_ body: () -> Result) -> Result {
-    let lock: BriefLock.Handle = GraphLock.acquire(for: self)
-    let result: Result = body()
-    lock.unlock()
+    let result: Result = GraphLock.acquire(for: self).unlock(after: body)
     _fixLifetime(self)
     return result
   }
