@@ -30,18 +30,12 @@ final class CachedValueObserver: PathObserver, @unchecked Sendable {
       cache.borrow { Refresh.value(of: $0, in: root, releasing: lock, on: scheduler) { _ in } }
       // The formula may have done anything, such as begin to read an atomic property.
       guard state == .check, cache.borrow({ $0.state == .clean && $0.traits == .cached }) else {
-        return readPath(on: scheduler)
+        return react(isDropped: false, on: scheduler)
       }
       let version: Version = cache.borrow { $0.version }
       state = .clean
       if exchange(&edge.version, with: version) != version, !subscription.hasEnded { sendValue(root, cache) }
       runDeferredActions()
     }
-  }
-
-  /// Out of line, or the optimiser would put all of `react` into `reactNow`, in place of the refresh.
-  @inline(never)
-  private func readPath(on scheduler: Scheduler) {
-    react(isDropped: false, on: scheduler)
   }
 }
