@@ -50,8 +50,10 @@ struct Refresh: ~Copyable {
 
   /// The same for a caller that holds the graph lock.
   ///
-  /// This and `bringUpToDate` are transparent because the optimiser finds them too large for `@inline(__always)`.
-  @_transparent
+  /// The optimiser finds this and `bringUpToDate` too large for `@inline(__always)`, and only 6.3 can be made to inline them.
+  #if compiler(>=6.3)
+    @inline(always)
+  #endif
   static func value<Result>(
     of cache: CachedNode, in owner: AnyObject, releasing lock: BriefLock.Handle, on scheduler: Scheduler,
     read: (_ isInCycle: Bool) -> Result
@@ -61,6 +63,7 @@ struct Refresh: ~Copyable {
     if state.isStale { refresh.bringUpToDate(.passUnretained(cache)) }
     let result: Result = read(state == .running)
     refresh.end(on: scheduler)
+    // The formula reaches its object by address.
     _fixLifetime(owner)
     return result
   }
@@ -120,7 +123,9 @@ struct Refresh: ~Copyable {
   }
 
   /// The caller must hold the lock, and keep the value's object alive.
-  @_transparent
+  #if compiler(>=6.3)
+    @inline(always)
+  #endif
   private mutating func bringUpToDate(_ cache: Unmanaged<CachedNode>) {
     let (scheduler, context): (Unmanaged<Scheduler>, Unmanaged<GraphContext>) = (scheduler, context)
     scheduler.borrow { scheduler in
