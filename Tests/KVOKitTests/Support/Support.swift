@@ -169,3 +169,11 @@ extension Sequence {
       .sorted { $0.order < $1.order }.map(\.element)
   }
 }
+
+/// Set by `.ci/run`. Without it the random tests try fewer seeds, and the tests of growth use smaller sizes.
+let isThorough: Bool = ProcessInfo.processInfo.environment["KVOKIT_THOROUGH"] != nil
+
+/// The seeds of a random test: all of them in a thorough run, and otherwise the first tenth.
+func seeds(_ count: UInt64) -> Range<UInt64> {
+  0..<(isThorough ? count : (count + 9) / 10)
+}
