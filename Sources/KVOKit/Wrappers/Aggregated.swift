@@ -74,6 +74,7 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
         }
       }
     }
+    noteDeclaration()
   }
 
   /// Unavailable: the wrapper works only in a class.

@@ -50,6 +50,7 @@ public struct Arranged<Owner: KeyValueObservable, Element>: DerivedWrapper {
           recording)
       }
     }
+    noteDeclaration()
   }
 
   /// Unavailable: the wrapper works only in a class.

@@ -38,6 +38,7 @@ public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
         areSame(node.valueKind, $0, $1)
       }
     }
+    noteDeclaration()
   }
 
   /// Unavailable: the wrapper works only in a class.

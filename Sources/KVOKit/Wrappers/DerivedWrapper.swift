@@ -1,7 +1,6 @@
 /// A property wrapper whose value is worked out from other properties, and kept in its node.
 @usableFromInline
-protocol DerivedWrapper<Owner, Value>: SlotHolder {
-  associatedtype Owner: KeyValueObservable
+protocol DerivedWrapper<Owner, Value>: SlotHolder, _LeftUncoded {
   associatedtype Value
 
   /// The node is made at the first read.
@@ -12,6 +11,12 @@ protocol DerivedWrapper<Owner, Value>: SlotHolder {
 
 extension DerivedWrapper {
   @usableFromInline static var isDerived: Bool { true }
+
+  /// The last step of each initialiser that does not delegate. Without it, decoding cannot give the formula back.
+  @inlinable @inline(__always)
+  func noteDeclaration() {
+    if _slowPath(DeclaredWrappers.isTrialRunning) { DeclaredWrappers.note(self) }
+  }
 
   /// The whole of a getter.
   ///
