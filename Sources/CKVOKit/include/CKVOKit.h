@@ -74,6 +74,19 @@ KVO_INLINE bool kvo_is_on_stack(const void *variable) {
 // Makes a local variable last, in one place, until this call.
 KVO_INLINE void kvo_keep_in_memory(const void *variable) { (void)*(const volatile char *)variable; }
 
+// MARK: Actors
+
+// Swift's `UnownedSerialExecutor`, whose layout is part of the stable ABI.
+typedef struct {
+  uintptr_t identity;
+  uintptr_t implementation;
+} kvo_executor;
+
+// The executor of the actor that this thread is running. Outside every actor, its identity is zero.
+kvo_executor kvo_current_executor(void);
+
+bool kvo_is_on_main_thread_or_queue(void);
+
 // MARK: References
 
 // Part of Swift's runtime. The second returns null, and retains nothing, where the first is true.
