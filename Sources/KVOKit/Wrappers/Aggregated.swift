@@ -18,13 +18,18 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
   @usableFromInline let makeFormula: () -> CachedNode.Evaluate
   @usableFromInline let site: CallSite
 
-  /// Adds up a term for each element, in no particular order. A term that has gone leaves no rounding error behind.
+  /// Adds up a term for each element, in no particular order. A term that has gone leaves no rounding error behind, and a
+  /// sum of fixed-width integers traps only if the total does not fit.
   @inlinable
   public init<Source: Collection>(
     _ source: KeyPath<Owner, Source>, sumOf term: @escaping (Source.Element) -> Value, fileID: String = #fileID,
     line: Int = #line
   ) where Value: AdditiveArithmetic {
-    self.init(source, at: CallSite(fileID, line), term: term, combine: { $0 + $1 }, result: { $0 ?? .zero })
+    self.init(source, at: CallSite(fileID, line), term: term) { list in
+      if let arithmetic: WrappingArithmetic<Value> = .ifInteger { return IntegerSum(of: list, arithmetic).run }
+      let aggregation = Aggregation(of: list) { $0 + $1 }
+      return { aggregation.run(in: $1, $2) ?? .zero }
+    }
   }
 
   /// Counts the elements that satisfy a predicate.
@@ -42,9 +47,10 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
     _ source: KeyPath<Owner, Source>, minOf term: @escaping (Source.Element) -> Term?, fileID: String = #fileID,
     line: Int = #line
   ) where Value == Term? {
-    self.init(
-      source, at: CallSite(fileID, line), term: term, compare: Term.comparisonWithItself,
-      combine: { $1 < $0 || $0 != $0 ? $1 : $0 }, result: { $0 })
+    self.init(source, at: CallSite(fileID, line), term: term) { list in
+      let aggregation = Aggregation(of: list) { $1 < $0 || $0 != $0 ? $1 : $0 }
+      return { aggregation.run(in: $1, $2) }
+    }
   }
 
   /// Finds the greatest of the elements' terms, or nil if there are none. It is NaN only if every term is.
@@ -53,22 +59,22 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
     _ source: KeyPath<Owner, Source>, maxOf term: @escaping (Source.Element) -> Term?, fileID: String = #fileID,
     line: Int = #line
   ) where Value == Term? {
-    self.init(
-      source, at: CallSite(fileID, line), term: term, compare: Term.comparisonWithItself,
-      combine: { $0 < $1 || $0 != $0 ? $1 : $0 }, result: { $0 })
+    self.init(source, at: CallSite(fileID, line), term: term) { list in
+      let aggregation = Aggregation(of: list) { $0 < $1 || $0 != $0 ? $1 : $0 }
+      return { aggregation.run(in: $1, $2) }
+    }
   }
 
   @inlinable @inline(__always)
   init<Source: Collection, Term>(
     _ source: KeyPath<Owner, Source>, at site: CallSite, term: @escaping (Source.Element) -> Term?,
-    compare: ((Term) -> Void)? = nil, combine: @escaping (Term, Term) -> Term, result: @escaping (Term?) -> Value
+    makeRun: @escaping (MemberList<Owner, Source, Term>) -> (CachedNode, Owner, Recording) -> Value
   ) where Value: Equatable {
     self.site = site
     makeFormula = {
-      let aggregation = Aggregation<Owner, Source, Term>(
-        of: MemberList(of: source, at: site, compare: compare) { term($1) }, combine: combine)
+      let run: (CachedNode, Owner, Recording) -> Value = makeRun(MemberList(of: source, at: site) { term($1) })
       return { node, owner, recording in
-        let value: Value = result(aggregation.run(in: unsafeDowncast(owner, to: Owner.self), recording))
+        let value: Value = run(node, unsafeDowncast(owner, to: Owner.self), recording)
         return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
           node.valueKind.areSame($0, $1)
         }

@@ -40,9 +40,7 @@ public struct Arranged<Owner: KeyValueObservable, Element>: DerivedWrapper {
     let site = CallSite(fileID, line)
     self.site = site
     makeFormula = {
-      let list = MemberList(of: source, at: site, compare: Key.comparisonWithItself) {
-        isIncluded($0, $1) ? key($0, $1) : nil
-      }
+      let list = MemberList(of: source, at: site) { isIncluded($0, $1) ? key($0, $1) : nil }
       let arrangement = Arrangement<Owner, Source, Key>(of: list, ascending: ascending)
       return { node, owner, recording in
         arrangement.run(

@@ -54,11 +54,45 @@ struct AggregatedTests {
     #expect(transcript.take() == ["0.5→1.5"])
   }
 
-  @Test func oldAndNewTermsAreNeverAddedTogether() {
+  @Test func termsThatChangePlacesDoNotOverflow() {
     meter.counts = [0, .max]
     #expect(meter.count == .max)
     meter.mutableArrayValue(for: \.counts).swapAt(0, 1)
     #expect(meter.count == .max)
+  }
+
+  private final class Ledger<Amount: AdditiveArithmetic>: KeyValueObservable {
+    @Observed var amounts: [Amount] = []
+    @Aggregated(\Ledger<Amount>.amounts, sumOf: { $0 }) var total: Amount
+  }
+
+  @Test(arguments: seeds(20))
+  func aSumOfIntegersIsRightWheneverTheTotalFits(seed: UInt64) {
+    func check<Amount: FixedWidthInteger>(_: Amount.Type) {
+      var random = SeededGenerator(state: seed)
+      let ledger = Ledger<Amount>()
+      let amounts = ledger.mutableArrayValue(for: \.amounts)
+      for _ in 0..<300 {
+        if amounts.count > random.below(8) {
+          amounts.remove(at: random.below(amounts.count))
+        } else {
+          amounts.append(.random(in: .min ... .max, using: &random))
+        }
+        if let total = Amount(exactly: amounts.reduce(Int128(0)) { $0 + Int128($1) }) { #expect(ledger.total == total) }
+      }
+    }
+    check(Int8.self)
+    check(UInt8.self)
+    check(Int.self)
+  }
+
+  @Test func aTotalThatDoesNotFitStopsTheProgramAndNamesTheProperty() async {
+    let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
+      let ledger = Ledger<Int8>()
+      ledger.amounts = [100, 100, 100]
+      _ = ledger.total
+    }
+    #expect(standardError(of: result).contains("Ledger<Int8>.total does not fit in Int8"))
   }
 
   @Test func theSumStaysRightAsTheCollectionGrowsAndShrinks() {

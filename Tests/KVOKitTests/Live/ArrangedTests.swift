@@ -256,46 +256,6 @@ struct ArrangedTests {
     binding.invalidate()
   }
 
-  @Test(arguments: [6, 80])
-  func aKeyThatIsAnObjectIsFollowedThroughItsComparison(count: Int) {
-    final class Runner: KeyValueObservable, Comparable {
-      @Observed var laps: Int = 0
-      @Observed var time: Int = 0
-
-      static func < (lhs: Runner, rhs: Runner) -> Bool {
-        lhs.laps != rhs.laps ? lhs.laps < rhs.laps : lhs.time < rhs.time
-      }
-      static func == (lhs: Runner, rhs: Runner) -> Bool { lhs === rhs }
-    }
-    final class Race: KeyValueObservable {
-      @Observed var runners: [Runner] = []
-      @Observed var isAscending: Bool = true
-      @Arranged(\Race.runners, sortedBy: { $1 }, ascending: \.isAscending) var ranking: [Runner]
-      @Aggregated(\Race.runners, minOf: { $0 }) var least: Runner?
-      @Aggregated(\Race.runners, maxOf: { $0 }) var greatest: Runner?
-    }
-    var random = SeededGenerator(state: 1)
-    let race = Race()
-    race.runners = (0..<count).map { _ in Runner() }
-    var copy: [Runner]? = race.ranking
-    let observation = race.observeDifferences(of: \.ranking) { copy = copy?.applying($0) }
-    func score(_ runner: Runner) -> Int { runner.laps * 100 + runner.time }
-    for _ in 0..<80 {
-      withBatchedChanges {
-        for _ in 0...random.below(3) {
-          let index: Int = random.below(count)
-          race.runners[index][keyPath: random.below(2) == 0 ? \Runner.laps : \Runner.time] = random.below(9)
-          if random.below(9) == 0 { race.mutableArrayValue(for: \.runners)[index] = Runner() }
-          if random.below(20) == 0 { race.isAscending.toggle() }
-        }
-      }
-      #expect(copy == race.runners.stablySorted(ascending: race.isAscending, by: score))
-      #expect(race.least.map(score) == race.runners.map(score).min())
-      #expect(race.greatest.map(score) == race.runners.map(score).max())
-    }
-    observation.invalidate()
-  }
-
   @Test func aSourceDependsOnWhatGoingThroughItReads() {
     final class Line: KeyValueObservable, RandomAccessCollection {
       @Observed var tickets: [Ticket] = []

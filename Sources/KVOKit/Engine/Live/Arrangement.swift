@@ -15,7 +15,7 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
   /// Changes the array in place, so that nothing is copied unless someone still holds the former value.
   @inlinable
   func store(_ change: Rearrangement<Element>, on scheduler: Scheduler) -> Comparison {
-    guard value == nil || !change.removed.isEmpty || !change.inserted.isEmpty else { return .same }
+    guard value == nil || !change.isEmpty else { return .same }
     var array: [Element] = value.take() ?? []
     if hasFeeds { tellFeeds(change.edit(of: array).erased, on: scheduler) }
     array.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
@@ -48,7 +48,9 @@ final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
     var isAscending: Bool = sorted.isAscending
     if !directionPart.state.isClean { directionPart.refresh(on: scheduler) { isAscending = readDirection(owner) } }
     list.parts.finishRun(recording, of: owner)
-    return node.store(sorted.settle(ascending: isAscending), on: scheduler)
+    let change = sorted.settle(ascending: isAscending, stale: sorted.comparisons?.takeStale() ?? [])
+    sorted.comparisons?.finishRun(recording, of: owner)
+    return node.store(change, on: scheduler)
   }
 }
 

@@ -6,8 +6,6 @@ final class Member<Element, Output>: Part, @unchecked Sendable {
   @usableFromInline let element: Element
   /// The sort key, or the term of an aggregate. Nil if the element is filtered out or has left.
   @usableFromInline @exclusivity(unchecked) var output: Output?
-  /// Whether comparing the output reads observable properties, so that it can change while it stays the same value.
-  @usableFromInline @exclusivity(unchecked) var isOutputMutable: Bool = false
   /// Ascends with the order of the source. Ranks have gaps, so that an insertion seldom changes the others.
   @usableFromInline @exclusivity(unchecked) var rank: Int = 0
   /// Where the arrangement or the aggregate keeps the member's output.
@@ -20,19 +18,6 @@ final class Member<Element, Output>: Part, @unchecked Sendable {
     self.element = element
     super.init(in: list)
   }
-
-  /// Makes whatever a comparison of the output reads an input of the run that is under way.
-  @usableFromInline
-  func trackComparison(_ compare: (Output) -> Void) {
-    let before: Int? = Recording.withCurrent { $0.readCount }
-    if let output { compare(output) }
-    isOutputMutable = Recording.withCurrent { $0.readCount } != before
-  }
-}
-
-extension Comparable {
-  /// Reads all that `<` may read of a value, since a tie goes through every criterion. Nil if it can hold no object.
-  @inlinable static var comparisonWithItself: ((Self) -> Void)? { _isPOD(Self.self) ? nil : { _ = $0 < $0 } }
 }
 
 /// The members that have left the source during one run. An object that comes back gets its member again, and so is not

@@ -12,7 +12,6 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline let source: KeyPath<Owner, Source>
   @usableFromInline let follower: CollectionFollower<Source> = CollectionFollower()
   @usableFromInline let evaluate: (Owner, Element) -> Output?
-  @usableFromInline let compare: ((Output) -> Void)?
   @usableFromInline let site: CallSite
   /// The members are in one of these two, depending on whether the source has an order.
   @usableFromInline @exclusivity(unchecked) var ordered: [Item] = []
@@ -23,11 +22,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output> = Departures()
 
   @inlinable
-  init(
-    of source: KeyPath<Owner, Source>, at site: CallSite, compare: ((Output) -> Void)?,
-    evaluate: @escaping (Owner, Element) -> Output?
-  ) {
-    (self.source, self.site, self.compare, self.evaluate) = (source, site, compare, evaluate)
+  init(of source: KeyPath<Owner, Source>, at site: CallSite, evaluate: @escaping (Owner, Element) -> Output?) {
+    (self.source, self.site, self.evaluate) = (source, site, evaluate)
     sourcePart = Part(in: parts)
   }
 
@@ -47,10 +43,7 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   func refresh(in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, didRefresh: (Item) -> Void) {
     func refresh(_ member: Item) {
       if !member.isRetired, !member.state.isClean {
-        member.refresh(on: scheduler) {
-          member.output = evaluate(owner, member.element)
-          if let compare { member.trackComparison(compare) }
-        }
+        member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
       }
       didRefresh(member)
     }

@@ -15,12 +15,10 @@ struct SortedMembers<Element, Key: Comparable> {
     @usableFromInline let member: Unmanaged<Item>
     /// Its index among the placements that are leaving the order, or -1.
     @usableFromInline var departure: Int32 = -1
-    /// Whether the key may no longer compare as it did when it was placed.
-    @usableFromInline let isMutable: Bool
 
     @inlinable
     init(key: Key, of member: Item) {
-      (self.key, rank, self.member, isMutable) = (key, member.rank, .passUnretained(member), member.isOutputMutable)
+      (self.key, rank, self.member) = (key, member.rank, .passUnretained(member))
     }
   }
 
@@ -31,6 +29,10 @@ struct SortedMembers<Element, Key: Comparable> {
   @usableFromInline var unusedPlacements: [Int32] = []
   @usableFromInline var order: [Int32] = []
   @usableFromInline var isAscending: Bool = true
+  @usableFromInline let comparisons: TrackedComparisons? = .ifNeeded(for: Key.self)
+  @usableFromInline let keyKind: ValueKind = ValueKind(of: Key.self)
+  /// Set if another thread changed a key while it was being placed.
+  @usableFromInline var needsSorting: Bool = false
   /// What `note` has collected for `settle`.
   @usableFromInline var leaving: [Int32] = []
   @usableFromInline var arriving: [Arrival] = []
@@ -41,13 +43,24 @@ struct SortedMembers<Element, Key: Comparable> {
   /// Takes in a member's present output and rank.
   @inlinable @inline(__always)
   mutating func note(_ member: Item) {
-    let former: Int32 = Int32(member.position ?? -1)
-    if former >= 0 {
-      let mayStay: Bool = !placements[Int(former)].isMutable && placements[Int(former)].rank == member.rank
-      if mayStay, placements[Int(former)].key == member.output { return }
-      leaving.append(former)
-    }
-    member.position = nil
+    if !isInPlace(member) { displace(member) }
+  }
+
+  @inlinable @inline(__always)
+  func isInPlace(_ member: Item) -> Bool {
+    guard let index: Int = member.position, placements[index].rank == member.rank else { return false }
+    guard let comparisons else { return placements[index].key == member.output }
+    // Keys that are equal for now may not stay so.
+    var isSame: Bool = false
+    return !comparisons.isInUse
+      && !TrackedComparisons.readsProperties { isSame = keyKind.areSame(placements[index].key, member.output) }
+      && isSame
+  }
+
+  @inlinable @inline(__always)
+  mutating func displace(_ member: Item) {
+    let former: Int32 = Int32(member.position.take() ?? -1)
+    if former >= 0 { leaving.append(former) }
     guard let key: Key = member.output else { return }
     let placement = Placement(key: key, of: member)
     let index: Int = unusedPlacements.popLast().map(Int.init) ?? placements.count
@@ -56,20 +69,30 @@ struct SortedMembers<Element, Key: Comparable> {
     arriving.append((key, member.rank, Int32(index), former))
   }
 
-  /// Gives the noted members their places, with as few moves as it can.
+  /// Gives the noted members their places, with as few moves as it can. The caller must finish the run of `comparisons`.
+  ///
+  /// - Parameter stale: What `comparisons` has found to be out of date.
   @inlinable
-  mutating func settle(ascending: Bool) -> Rearrangement<Element> {
-    guard !leaving.isEmpty || !arriving.isEmpty || ascending != isAscending else { return Rearrangement() }
-    let origins: [Int] = ascending == isAscending ? locateLeavers() : turnRound()
+  mutating func settle(ascending: Bool, stale: [TrackedComparisons.Numbers]) -> Rearrangement<Element> {
+    displaceMembers(of: stale)
+    if exchange(&isAscending, with: ascending) != ascending { needsSorting = true }
+    guard !leaving.isEmpty || !arriving.isEmpty || needsSorting else { return Rearrangement() }
+    var origins: [Int] = exchange(&needsSorting, with: false) ? displaceAll() : locateLeavers()
+    if let comparisons, !closeGaps(at: origins, comparisons) { origins = displaceAll() }
     var arrivals: [Arrival] = exchange(&arriving, with: [])
     if arrivals.count > 1 { arrivals.sort { precedes($0.key, $0.rank, $1.key, $1.rank) } }
     let destinations: [Int] = destinations(of: arrivals, leavingOut: origins)
-    let change: Rearrangement<Element> = rearrangement(bringing: arrivals, from: origins, to: destinations)
+    let change = Rearrangement<Element>(from: origins, to: destinations) {
+      arrivals[$0].former < 0 ? nil : Int(placements[Int(arrivals[$0].former)].departure)
+    } element: {
+      placements[Int(arrivals[$0].placement)].member.borrow { $0.element }
+    }
 
     for index in origins { placements[Int(order[index])].departure = -1 }
     for index in leaving { placements[Int(index)].key = nil }
     unusedPlacements += exchange(&leaving, with: [])
     order.rearrange(removingAt: origins, inserting: arrivals.map(\.placement), at: destinations)
+    if let comparisons { compareWithNeighbours(at: destinations, comparisons) }
     if order.isEmpty { (placements, unusedPlacements) = ([], []) }
     return change
   }
@@ -127,8 +150,7 @@ struct SortedMembers<Element, Key: Comparable> {
 
   /// Makes every member leave the order, and those that have not changed arrive again.
   @inlinable
-  mutating func turnRound() -> [Int] {
-    isAscending.toggle()
+  mutating func displaceAll() -> [Int] {
     for leaver in leaving { placements[Int(leaver)].departure = 0 }
     for index in order.indices.reversed() {
       let placement: Placement = placements[Int(order[index])]
@@ -146,7 +168,7 @@ struct SortedMembers<Element, Key: Comparable> {
   @inlinable
   func destinations(of arrivals: [Arrival], leavingOut origins: [Int]) -> [Int] {
     guard origins.count < order.count else { return Array(arrivals.indices) }
-    if !origins.isEmpty, leaving.contains(where: { placements[Int($0)].isMutable }) {
+    if !origins.isEmpty, comparisons?.isInUse == true {
       // A key that has changed where it stands would lead the search astray.
       var rest: Self = self
       rest.order.rearrange(removingAt: origins, inserting: [], at: [])
@@ -162,58 +184,5 @@ struct SortedMembers<Element, Key: Comparable> {
       while originsPassed < origins.count, origins[originsPassed] < index { originsPassed += 1 }
       return index - originsPassed + offset
     }
-  }
-
-  /// A member that stays between the same unchanged ones has not moved, unless it has passed others that stay there too.
-  @inlinable
-  func rearrangement(bringing arrivals: [Arrival], from origins: [Int], to destinations: [Int]) -> Rearrangement<
-    Element
-  > {
-    func departure(of arrival: Arrival) -> Int? {
-      arrival.former < 0 ? nil : Int(placements[Int(arrival.former)].departure)
-    }
-    var unmoved: [Int] = []
-    for (offset, arrival) in arrivals.enumerated() {
-      guard let departure: Int = departure(of: arrival) else { continue }
-      if origins[departure] - departure == destinations[offset] - offset { unmoved.append(departure) }
-    }
-    var stays = [Bool](repeating: false, count: unmoved.isEmpty ? 0 : origins.count)
-    for departure in unmoved.longestAscendingSubsequence() { stays[departure] = true }
-
-    var change = Rearrangement<Element>()
-    change.removed = stays.isEmpty ? origins : origins.indices.compactMap { stays[$0] ? nil : origins[$0] }
-    for (arrival, destination) in zip(arrivals, destinations) {
-      if let departure: Int = departure(of: arrival) {
-        if !stays.isEmpty, stays[departure] { continue }
-        change.moves.append(Splice.Move(source: origins[departure], destination: destination))
-      }
-      change.inserted.append(destination)
-      change.arrivals.append(placements[Int(arrival.placement)].member.borrow { $0.element })
-    }
-    return change
-  }
-}
-
-/// How an arranged array has changed. The indexes ascend, and an element that has moved is both removed and inserted.
-@usableFromInline
-struct Rearrangement<Element> {
-  @usableFromInline var removed: [Int] = []
-  @usableFromInline var inserted: [Int] = []
-  @usableFromInline var arrivals: [Element] = []
-  @usableFromInline var moves: [Splice.Move] = []
-
-  @inlinable
-  init() {}
-
-  @inlinable
-  func edit(of array: [Element]) -> Edit<[Element]> {
-    let (from, to) = ([Range<Int>](covering: removed), [Range<Int>](covering: inserted))
-    if from.isEmpty { return Edit(.insertion, old: nil, new: arrivals, ranges: to) }
-    // That is what an assignment of values comes to, and only an observer knows which of them count as the same.
-    if removed.count == array.count, !to.isEmpty, moves.isEmpty { return Edit(old: array, new: arrivals) }
-    let leavers: [Element] = removed.map { array[$0] }
-    if to.isEmpty { return Edit(.removal, old: leavers, new: nil, ranges: from) }
-    let splice: Splice? = from == to && moves.isEmpty ? nil : Splice(insertingAt: to, moves: moves)
-    return Edit(.replacement, old: leavers, new: arrivals, ranges: from, splice: splice)
   }
 }
