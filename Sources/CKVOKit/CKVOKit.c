@@ -27,6 +27,7 @@ static void thread_will_exit(void *scheduler) {
   kvo_thread.scheduler = scheduler;
   retire_scheduler(scheduler);
   kvo_thread.scheduler = NULL;
+  kvo_thread.graph_context = NULL;
 }
 
 #if defined(_WIN32)

@@ -16,6 +16,7 @@
 
 typedef struct {
   void *_Nullable scheduler;
+  void *_Nullable graph_context;
   void *_Nullable recording;
   void *_Nullable diagnostics;
   uint8_t read_watchers;
@@ -30,6 +31,8 @@ KVO_INLINE uint8_t kvo_read_watchers(void) { return kvo_thread.read_watchers; }
 KVO_INLINE void kvo_set_read_watchers(uint8_t watchers) { kvo_thread.read_watchers = watchers; }
 KVO_INLINE void *_Nullable kvo_recording(void) { return kvo_thread.recording; }
 KVO_INLINE void kvo_set_recording(void *_Nullable recording) { kvo_thread.recording = recording; }
+KVO_INLINE void *_Nullable kvo_graph_context(void) { return kvo_thread.graph_context; }
+KVO_INLINE void kvo_set_graph_context(void *context) { kvo_thread.graph_context = context; }
 KVO_INLINE void *_Nullable kvo_diagnostics(void) { return kvo_thread.diagnostics; }
 KVO_INLINE void kvo_set_diagnostics(void *_Nullable capture) { kvo_thread.diagnostics = capture; }
 KVO_INLINE void *_Nullable kvo_kept_under_lock(void) { return kvo_thread.kept_under_lock; }

@@ -26,13 +26,13 @@ package struct AnnouncedPath<Value> {
   }
 
   private static func target(of path: KeyPathShape, from root: AnyObject, in recording: Recording) -> Target {
-    if let node: Node = PathEnding.keyPath(path).terminal(in: recording, from: root), node.kind == .keyed {
-      return .property(unsafeDowncast(node, to: Property.self), owner: root, isExact: true)
+    if let property = PathEnding.keyPath(path).terminal(in: recording, from: root) as? KeyedProperty {
+      return .property(property, owner: root, isExact: true)
     }
     guard let (last, owner) = recording.last, last.isAnnounced(by: path, from: root) else {
       return .computed(inputs: recording.nodes)
     }
-    if last.kind == .cached {
+    if last.role == .cached {
       let isGuess: Bool = path.hidesItsEnd && last.keyPath != path
       return .cached(unsafeDowncast(last, to: Dependent.self), inputs: isGuess ? recording.nodes : [])
     }
@@ -118,7 +118,7 @@ extension Node {
     // If the path ends in a wrapped property, that is the one read last. If it does not, all its readers read that one too.
     // So taking it for the end loses nothing, although its own observers may be called for a change that is not theirs.
     if path.hidesItsEnd, path != property { return true }
-    guard kind != .keyed else { return false }
+    guard asProperty?.kind != .keyed else { return false }
     // An overriding getter may read the same property of another object, which is not the one that is announced.
     if path.ends(in: property) { return mayBeOnLastObject(of: path, from: root) }
     return path.passes(through: property)

@@ -31,9 +31,9 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
     let scheduler: Scheduler = .current
     let end: (node: Node, owner: AnyObject)? = scheduler.node(atEndOf: shape, from: root) { _ = value }
 
-    if let end, end.node.kind == .observed {
+    if let end, end.node.asProperty?.kind == .observed {
       try unsafeDowncast(end.node, to: StoredProperty<Value>.self).edit(end.owner, on: scheduler, plan: plan)
-    } else if let end, end.node.kind == .atomic {
+    } else if let end, end.node.asProperty?.kind == .atomic {
       try unsafeDowncast(end.node, to: AtomicProperty<Value>.self).edit(end.owner, plan: plan)
     } else if end == nil, let atomic: AtomicProperty<Value> = scheduler.atomicProperty(behind: shape, read: { value }) {
       try atomic.lend { () throws(Failure) in

@@ -25,7 +25,7 @@ enum KnownProperties {
 
   /// - Parameter node: One that a read has shown to be the end of a path, so that its getter is not overridden.
   static func remember(_ node: Node) {
-    guard node.kind == .observed || node.kind == .manual || node.kind == .weak,
+    guard let kind: Property.Kind = node.asProperty?.kind, kind != .atomic, kind != .keyed,
       let descriptor: Unmanaged<PropertyDescriptor> = node.descriptor.unretained,
       let accessor: RuntimeLayout.AccessorID = descriptor.borrow({ $0.accessorID })
     else { return }

@@ -67,7 +67,7 @@ struct Attachment {
   @usableFromInline let subscription: Subscription
   /// Nil for a direct observer.
   private let pathObserver: PathObserver?
-  private let reservation: SerialDelivery.Reservation?
+  private let reservation: Reservation?
 
   /// Reads the path once. If it is one stored property, the observer is direct; otherwise it is a ``PathObserver``.
   ///
@@ -83,7 +83,7 @@ struct Attachment {
       scheduler.record(read) { _, recording in
         let attachment: Attachment
         let onlyNode: Unmanaged<Node>? = recording.onlyNode(of: shape, from: root)
-        if let onlyNode, onlyNode.borrow({ $0.kind != .cached }) {
+        if let onlyNode, onlyNode.borrow({ $0.role != .cached }) {
           let property: Property = onlyNode.assuming(Property.self).takeUnretainedValue()
           KnownProperties.remember(property)
           attachment = Attachment(to: property, on: scheduler, makeObserver: makeDirectObserver)
@@ -109,13 +109,13 @@ struct Attachment {
     Diagnostics.reportNotObservable(shape, from: root, at: request.site)
   }
 
-  private init(_ observer: PathObserver, reservation: SerialDelivery.Reservation) {
+  private init(_ observer: PathObserver, reservation: Reservation) {
     (subscription, pathObserver, self.reservation) = (observer.subscription, observer, reservation)
   }
 
   @inline(__always)
   private init(to property: Property, on scheduler: Scheduler, makeObserver: (Property) -> ListedObserver) {
-    var (observer, reservation): (ListedObserver?, SerialDelivery.Reservation?)
+    var (observer, reservation): (ListedObserver?, Reservation?)
     property.excludingWrites {
       observer = makeObserver(property)
       property.add(observer.unsafelyUnwrapped)
@@ -144,7 +144,7 @@ extension Recording {
     guard let path, path.isSingleStep, readCount == 1 else { return nil }
     let node: Unmanaged<Node> = newReads[0].node
     let isThePath: Bool = node.borrow {
-      $0.kind != .keyed && $0.ownerAddress == UInt(bitPattern: ObjectIdentifier(root)) && $0.isEnd(of: path)
+      $0.asProperty?.kind != .keyed && $0.ownerAddress == UInt(bitPattern: ObjectIdentifier(root)) && $0.isEnd(of: path)
     }
     return isThePath ? node : nil
   }

@@ -47,7 +47,7 @@ struct PropertySnapshot {
     guard let node else { return }
     let property = node as? Property
     let dependents: [Dependent] = node.readers
-    let caches: [Dependent] = dependents.filter { $0.kind == .cached }
+    let caches: [Dependent] = dependents.filter { $0.role == .cached }
     (keyPath, id) = (node.keyPath, ObjectIdentifier(node))
     hasListener = node.lazyExtras.load()?.listener.load() != nil
     openBrackets = property?.openBrackets ?? []
@@ -55,14 +55,14 @@ struct PropertySnapshot {
 
     property?.withLock { property?.forEachObserver { observers.append(Observer(subscription: $0, route: .direct)) } }
     // An atomic property keeps its node for good, and skips delivery while nothing depends on that.
-    isOnObservedPath = node.kind != .atomic || !observers.isEmpty || !dependents.isEmpty
+    isOnObservedPath = property?.kind != .atomic || !observers.isEmpty || !dependents.isEmpty
     add(dependents, by: .derived, of: object)
     var visited: Set<ObjectIdentifier> = Set(cachedReaders)
     for cache in caches {
       var unvisited: [Dependent] = [cache]
       while let beyond: [Dependent] = unvisited.popLast()?.readers {
         add(beyond, by: .through(ObjectIdentifier(cache)), of: object)
-        unvisited += beyond.filter { $0.kind == .cached && visited.insert(ObjectIdentifier($0)).inserted }
+        unvisited += beyond.filter { $0.role == .cached && visited.insert(ObjectIdentifier($0)).inserted }
       }
     }
     var seen: Set<Subscription.ID> = []

@@ -22,7 +22,7 @@ extension Property {
     let enqueueAction: (Property) -> Void = { $0.enqueue(causedBy: nil, on: .current) { _, _ in action() } }
     if traits.contains(.open), openChange?.isHeard(by: observer.id) == true {
       _ = ClosingWatcher(of: self, then: enqueueAction)
-    } else if isIdle {
+    } else if delivery.isIdle {
       return false
     } else {
       enqueueAction(self)

@@ -5,7 +5,7 @@ import Dispatch
 /// Once the backlog has admitted its quota since it was last empty, each writer pauses, after storing, until it is empty
 /// again. That bounds both the memory and the time for which one thread is kept delivering for the others.
 ///
-/// The lock of its `SerialDelivery` guards all of it.
+/// The lock of its ``DeliveryOwner`` guards all of it.
 final class Backlog {
   struct Job {
     /// Nil unless a handler caused the job.

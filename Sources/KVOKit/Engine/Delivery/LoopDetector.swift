@@ -8,7 +8,7 @@ struct LoopDetector {
   static let waitingLimit: Int = 100_000
 
   /// Retained, so that no other property can take its address.
-  private var watched: SerialDelivery?
+  private var watched: AnyObject?
   private var rounds: Int = 0
   private var stepsSinceSeen: Int = 0
   private var patience: Int = 0
@@ -16,7 +16,7 @@ struct LoopDetector {
   var isRunaway: Bool { rounds > Self.roundLimit }
 
   /// The causes of a change that a handler of this one makes to `cause`.
-  func followed(by cause: SerialDelivery) -> LoopDetector {
+  func followed(by cause: AnyObject) -> LoopDetector {
     var next: LoopDetector = self
     if watched === cause {
       (next.rounds, next.stepsSinceSeen) = (rounds + 1, 0)
@@ -32,15 +32,16 @@ struct LoopDetector {
 /// A feedback loop that has been cut off, and is reported when the outermost setter returns.
 struct StoppedLoop {
   /// Where its notifications are dropped.
-  let delivery: SerialDelivery
-  let cause: SerialDelivery
+  let delivery: any DeliveryOwner
+  /// The property that was rewritten, which describes itself.
+  let cause: AnyObject
   let handlerSite: CallSite
 
   func report() {
     Diagnostics.report(
       .runawayLoop, at: handlerSite,
       """
-      The handler registered here is in a feedback loop: \(cause.name) was rewritten for \(LoopDetector.roundLimit) \
+      The handler registered here is in a feedback loop: \(cause) was rewritten for \(LoopDetector.roundLimit) \
       rounds, or had \(LoopDetector.waitingLimit) changes waiting. The values were stored, but the remaining \
       notifications were dropped. Write only when the value differs, or observe with onChange(of:).
       """)

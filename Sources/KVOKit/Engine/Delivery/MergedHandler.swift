@@ -19,30 +19,29 @@ package final class MergedHandler<Object: AnyObject, Event>: Sendable {
   /// Calls the handler now, or in its turn if `object` lives that long. A prior notification is of no use late.
   package func send(_ event: Event, from object: Object, phase: ChangePhase) {
     let scheduler: Scheduler = .current
-    let delivery: SerialDelivery = order.delivery
     if phase == .initial, order.attachingThread.load(ordering: .relaxed) == scheduler.id {
       subscription.send((object, event))
-    } else if phase != .initial || scheduler.canDeliver, delivery.claim(for: scheduler) {
-      delivery.runClaimed(on: scheduler) { subscription.send((object, event)) }
+    } else if phase != .initial || scheduler.canDeliver, order.delivery.claim(for: scheduler) {
+      order.runClaimed(on: scheduler) { subscription.send((object, event)) }
     } else if phase != .prior {
       let sender = WeakHandle(object)
-      delivery.enqueue(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), on: scheduler) { _, isDropped in
+      order.enqueue(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), on: scheduler) { _, isDropped in
         if !isDropped, let object: Object = sender.object(as: Object.self) { self.subscription.send((object, event)) }
       }
     }
   }
 }
 
-/// Keeps the calls of one or more ``MergedHandler``s apart.
-package final class HandlerOrder: Sendable {
-  fileprivate let delivery: SerialDelivery = SerialDelivery()
+/// Keeps the calls of one or more ``MergedHandler``s apart. Unchecked because its lock guards the backlog.
+package final class HandlerOrder: DeliveryOwner, @unchecked Sendable {
+  let delivery: SerialDelivery = SerialDelivery()
   /// The id of the scheduler that is in `attaching`, or zero.
   fileprivate let attachingThread: Atomic<UInt> = Atomic(0)
 
   /// Makes an order and runs `attach`, in which initial notifications arrive at once, while all others wait.
   package static func attaching(_ attach: (HandlerOrder) -> Void) {
     let (order, scheduler): (HandlerOrder, Scheduler) = (HandlerOrder(), .current)
-    order.delivery.reserve(for: scheduler).take(on: scheduler) {
+    order.reserve(for: scheduler).take(on: scheduler) {
       order.attachingThread.store(scheduler.id, ordering: .relaxed)
       attach(order)
       order.attachingThread.store(0, ordering: .relaxed)

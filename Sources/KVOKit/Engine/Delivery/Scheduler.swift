@@ -24,11 +24,9 @@ final class Scheduler {
   /// The subscription whose handler is running, to be named if it turns out to be in a loop.
   @usableFromInline @exclusivity(unchecked) var runningHandler: Unmanaged<Subscription>?
   /// Where the change that is being delivered began, unless it has waited. ``LoopDetector`` has then counted it already.
-  @usableFromInline @exclusivity(unchecked) var uncountedCause: Unmanaged<SerialDelivery>?
+  @usableFromInline @exclusivity(unchecked) var uncountedCause: Unmanaged<AnyObject>?
   /// Orders the stores that this thread makes. It is the raw value of the latest `Version` that the thread has given out.
   @usableFromInline @exclusivity(unchecked) var clock: UInt64 = 0
-  /// The thread's `GraphContext`, a type that this folder may not use. Like the scheduler, it is never freed.
-  @exclusivity(unchecked) var companion: Unmanaged<AnyObject>?
   /// The causes of the change that is being delivered.
   @exclusivity(unchecked) var causes: LoopDetector = LoopDetector()
 
@@ -41,7 +39,7 @@ final class Scheduler {
   @exclusivity(unchecked) var waiting: WaitingWork = WaitingWork()
 
   @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []
-  @exclusivity(unchecked) private var congested: [SerialDelivery] = []
+  @exclusivity(unchecked) private var congested: [any DeliveryOwner] = []
   @exclusivity(unchecked) private var stoppedLoops: [ObjectIdentifier: StoppedLoop] = [:]
 
   // MARK: - One for each thread
@@ -90,6 +88,14 @@ final class Scheduler {
 
   /// Whether the running code is outside every handler, getter and lock of KVOKit's.
   @inlinable var isAtTopLevel: Bool { depth == 0 && holds == 0 }
+
+  /// Runs handlers. What they read is no input of whatever this thread was reading before.
+  @inlinable @inline(__always)
+  func delivering(_ body: () -> Void) {
+    depth &+= 1
+    withoutRecording(body)
+    depth &-= 1
+  }
 
   /// Makes the changes that `body` stores wait, and delivers them as it ends unless an outer scope holds them too.
   ///
@@ -213,12 +219,12 @@ final class Scheduler {
     hasFollowUps = false
   }
 
-  func markReady(_ delivery: SerialDelivery) {
+  func markReady(_ delivery: any DeliveryOwner) {
     if waiting.deliveries.last !== delivery { waiting.deliveries.append(delivery) }
     hasWaitingWork = true
   }
 
-  func markCongested(_ delivery: SerialDelivery) {
+  func markCongested(_ delivery: any DeliveryOwner) {
     if congested.last !== delivery { congested.append(delivery) }
     hasWaitingWork = true
   }
@@ -233,14 +239,14 @@ final class Scheduler {
   // MARK: - Feedback loops
 
   /// Drops what handlers send through `delivery` until the outermost setter returns.
-  func stopLoop(through delivery: SerialDelivery, rewriting cause: SerialDelivery) {
+  func stopLoop(through delivery: any DeliveryOwner, rewriting cause: AnyObject) {
     guard !hasStopped(delivery), let culprit: Subscription = runningHandler?.takeUnretainedValue() else { return }
     stoppedLoops[ObjectIdentifier(delivery)] = StoppedLoop(
       delivery: delivery, cause: cause, handlerSite: culprit.request.site)
     hasWaitingWork = true
   }
 
-  func hasStopped(_ delivery: SerialDelivery) -> Bool {
+  func hasStopped(_ delivery: any DeliveryOwner) -> Bool {
     !stoppedLoops.isEmpty && stoppedLoops[ObjectIdentifier(delivery)] != nil
   }
 }
@@ -248,7 +254,7 @@ final class Scheduler {
 /// What a thread, or a suspended task, has to come back to once it may run handlers again.
 struct WaitingWork {
   var followUps: [() -> Void] = []
-  var deliveries: [SerialDelivery] = []
+  var deliveries: [any DeliveryOwner] = []
   var turn: Turn = Turn()
   var afterLastTurn: [() -> Void] = []
 

@@ -4,7 +4,7 @@ extension Dependent {
   /// Whether a property that the last run read is in the middle of a change.
   final var hasOpenInput: Bool {
     var isOpen: Bool = false
-    withGraphLock { forEachInput { if $1.kind != .cached, $1.traits.contains(.open) { isOpen = true } } }
+    withGraphLock { forEachInput { if $1.role != .cached, $1.traits.contains(.open) { isOpen = true } } }
     return isOpen
   }
 
@@ -22,9 +22,9 @@ extension Dependent {
       while !isOpen, position < context.markQueue.count {
         context.markQueue[position].borrow { dependent in
           dependent.forEachInput { _, input in
-            if input.kind == .partList {
+            if input.role == .partList {
               for part in unsafeDowncast(input, to: PartList.self).staleParts { visit(part) }
-            } else if input.kind == .cached, !unsafeDowncast(input, to: Dependent.self).state.isClean {
+            } else if input.role == .cached, !unsafeDowncast(input, to: Dependent.self).state.isClean {
               visit(unsafeDowncast(input, to: Dependent.self))
             } else if input.traits.contains(.open) {
               isOpen = true

@@ -71,11 +71,8 @@ class Dependent: Node, @unchecked Sendable {
   /// The marks that have arrived while the state was `running`.
   let markDuringRun: Atomic<State> = Atomic(.clean)
   /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
-  /// graph lock guards this and the next two.
+  /// graph lock guards this.
   @exclusivity(unchecked) final var hasListedReactions: Bool = false
-  @exclusivity(unchecked) final var isRetainedForLists: Bool = false
-  /// For a reaction: how many places it has on a ``DependentList``, on any thread.
-  @exclusivity(unchecked) final var listings: UInt32 = 0
   /// The id of the scheduler that is running it.
   let runner: Atomic<UInt> = Atomic(0)
   /// In the order of reading. Only whoever runs the dependent changes the list, and does so under the graph lock.
@@ -85,10 +82,10 @@ class Dependent: Node, @unchecked Sendable {
   @exclusivity(unchecked) private var writesToInputs: Bool = false
 
   init(
-    _ kind: Kind, needs: Needs, order: Subscription.ID = 0, home: UInt = 0, descriptor: PropertyDescriptor? = nil
+    _ role: Role, needs: Needs, order: Subscription.ID = 0, home: UInt = 0, descriptor: PropertyDescriptor? = nil
   ) {
     (self.needs, self.order) = (needs, order)
-    super.init(kind, home: home, descriptor: descriptor)
+    super.init(role, home: home, descriptor: descriptor)
   }
 
   deinit { removeInputs() }
@@ -190,7 +187,7 @@ class Dependent: Node, @unchecked Sendable {
 
   /// A cached input that this same thread is running is part of a cycle, and running again would not help.
   private func isStale(_ input: Node) -> Bool {
-    guard input.kind == .cached else { return false }
+    guard input.role == .cached else { return false }
     let cached: Dependent = unsafeDowncast(input, to: Dependent.self)
     guard cached.state == .running else { return !cached.state.isClean }
     return cached.runner.load(ordering: .relaxed) != runner.load(ordering: .relaxed)

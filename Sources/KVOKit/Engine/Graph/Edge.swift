@@ -63,14 +63,14 @@ struct Edge: Equatable, BitwiseCopyable {
 
   func connect(to node: Node) {
     assert(source == nil)
-    fields.pointee.source.store(node.kind == .keyed ? .passRetained(node) : .passUnretained(node), ordering: .relaxed)
+    fields.pointee.source.store(node.isOwnedByEdges ? .passRetained(node) : .passUnretained(node), ordering: .relaxed)
     let last: Edge? = node.firstDependent?.fields.pointee.previousDependent
     (fields.pointee.previousDependent, fields.pointee.nextDependent) = (last, nil)
     if let last { last.fields.pointee.nextDependent = self } else { node.firstDependent = self }
     node.firstDependent?.fields.pointee.previousDependent = self
 
     let needs: UInt8 = node.rawDependentNeeds.load(ordering: .relaxed) | dependent.borrow { $0.needs.rawValue }
-    if node.kind == .atomic {
+    if node.traits.contains(.shared) {
       node.rawDependentNeeds.store(needs, ordering: .sequentiallyConsistent)
     } else {
       node.rawDependentNeeds.store(needs, ordering: .relaxed)
@@ -81,7 +81,6 @@ struct Edge: Equatable, BitwiseCopyable {
   func disconnect() -> Unmanaged<AnyObject>? {
     guard let source else { return nil }
     fields.pointee.source.store(nil, ordering: .relaxed)
-    dependent.borrow { $0.outliveLists() }
     return source.borrow { node in
       let (previous, next): (Edge?, Edge?) = (fields.pointee.previousDependent, nextDependent)
       if node.firstDependent == self {
@@ -91,7 +90,7 @@ struct Edge: Equatable, BitwiseCopyable {
       }
       (next ?? node.firstDependent)?.fields.pointee.previousDependent = previous
       if node.firstDependent == nil { node.rawDependentNeeds.store(0, ordering: .relaxed) }
-      return node.kind == .keyed ? source.assuming(AnyObject.self) : nil
+      return node.isOwnedByEdges ? source.assuming(AnyObject.self) : nil
     }
   }
 

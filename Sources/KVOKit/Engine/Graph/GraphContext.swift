@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// One thread's working space for the graph. It is reused, so that an update allocates nothing.
 ///
 /// A getter or a handler may start another update in the middle of one, so each buffer is used as a stack: an update
@@ -33,14 +35,21 @@ final class GraphContext {
 }
 
 extension Scheduler {
+  /// Each scheduler keeps its context when it passes to another thread. Neither is ever freed.
+  private static let graphContexts: Locked<[UInt: GraphContext]> = Locked([:])
+
   @inline(__always)
   func withGraph<Result>(_ body: (GraphContext) -> Result) -> Result {
-    if _slowPath(companion == nil) { addGraphContext() }
-    return companion.unsafelyUnwrapped.assuming(GraphContext.self).borrow(body)
+    Unmanaged<GraphContext>.fromOpaque(kvo_graph_context() ?? adoptGraphContext()).borrow(body)
   }
 
   @inline(never) @_semantics("cold")
-  private func addGraphContext() {
-    companion = .passRetained(GraphContext())
+  private func adoptGraphContext() -> UnsafeMutableRawPointer {
+    let context: GraphContext = Self.graphContexts.withLock { contexts in
+      if contexts[id] == nil { contexts[id] = GraphContext() }
+      return contexts[id].unsafelyUnwrapped
+    }
+    kvo_set_graph_context(Unmanaged.passUnretained(context).toOpaque())
+    return Unmanaged.passUnretained(context).toOpaque()
   }
 }

@@ -48,8 +48,8 @@ extension Node {
           edge.dependent.borrow { dependent in
             needs |= dependent.needs.rawValue
             guard dependent.needs.contains(.marks), !edge.ignoresWrite else { return }
-            if dependent.kind == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
-            if dependent.kind == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
+            if dependent.role == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
+            if dependent.role == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
             if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
             if event.isDelivered { context.list(dependent) }
           }
@@ -67,8 +67,8 @@ extension Node {
       context.markQueue[position].borrow { cache in
         cache.forEachDependentEdge { edge in
           edge.dependent.borrow { dependent in
-            if dependent.kind == .cached { return dependent.markCache(.check, after: event, in: context) }
-            if dependent.kind == .part { return dependent.markPart(.check, after: event, in: context) }
+            if dependent.role == .cached { return dependent.markCache(.check, after: event, in: context) }
+            if dependent.role == .part { return dependent.markPart(.check, after: event, in: context) }
             guard event.isDelivered, dependent.needs.contains(.marks) else { return }
             dependent.mark(.check)
             context.list(dependent)
@@ -113,12 +113,12 @@ extension Node {
     guard graphLock.unretained != nil else { return }
     Scheduler.withCurrent { scheduler in
       // Cached values have noted that this input is open, and it will never close.
-      if traits.contains(.open), kind != .cached { markDependents(after: .silentStore, on: scheduler) }
+      if traits.contains(.open), role != .cached { markDependents(after: .silentStore, on: scheduler) }
       scheduler.withGraph { context in
         let mark: Int = context.garbageMark
         var reactions = DependentList(around: self, in: context) {
           forEachDependentEdge { edge in
-            edge.dependent.borrow { if $0.kind == .reaction { context.list($0) } }
+            edge.dependent.borrow { if $0.role == .reaction { context.list($0) } }
             context.releaseLater(edge.disconnect())
           }
         }
@@ -182,10 +182,10 @@ extension Dependent {
       while let next: Unmanaged<Dependent> = unvisited.popLast() {
         next.borrow { dependent in
           dependent.forEachInput { _, input in
-            if input.kind == .partList {
+            if input.role == .partList {
               unvisited += unsafeDowncast(input, to: PartList.self).staleParts.map { .passUnretained($0) }
             }
-            guard input.kind == .cached else { return }
+            guard input.role == .cached else { return }
             let cache: Dependent = unsafeDowncast(input, to: Dependent.self)
             if exchange(&cache.hasListedReactions, with: false) { unvisited.append(.passUnretained(cache)) }
           }

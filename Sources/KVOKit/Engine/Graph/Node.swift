@@ -7,11 +7,11 @@ import Synchronization
 ///
 /// Unchecked because each mutable field is atomic, or says what guards it.
 @usableFromInline
-class Node: SerialDelivery, @unchecked Sendable {
+class Node: CustomStringConvertible, @unchecked Sendable {
   /// Tells the subclass at the cost of a comparison, where `as?` would call into the runtime.
   @usableFromInline
-  enum Kind: UInt8 {
-    case observed, manual, weak, atomic, keyed, cached, reaction, part, partList
+  enum Role: UInt8 {
+    case property, cached, reaction, part, partList
   }
 
   /// What the reader of a node has to know about it. A ``Dependent`` takes on the traits of its inputs.
@@ -45,13 +45,11 @@ class Node: SerialDelivery, @unchecked Sendable {
 
   /// What most nodes never need.
   @usableFromInline
-  final class Extras: @unchecked Sendable {
+  class Extras: @unchecked Sendable {
     let owner: LazyReference<WeakHandle> = LazyReference()
     let listener: LazyReference<Dependent> = LazyReference()
-    /// The `OpenChange` of a property that has had one.
-    @usableFromInline let change: LazyReference<AnyObject> = LazyReference()
     /// See ``Slot``.
-    @exclusivity(unchecked) var displacedNode: Node?
+    @exclusivity(unchecked) final var displacedNode: Node?
   }
 
   @usableFromInline let rawVersion: Atomic<Version> = Atomic(.initial)
@@ -66,11 +64,11 @@ class Node: SerialDelivery, @unchecked Sendable {
   @exclusivity(unchecked) final var firstDependent: Edge?
   @usableFromInline let rawDependentNeeds: Atomic<UInt8> = Atomic(0)
   @usableFromInline let rawTraits: Atomic<UInt8>
-  @usableFromInline let kind: Kind
+  @usableFromInline let role: Role
 
   @usableFromInline
-  init(_ kind: Kind, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = []) {
-    self.kind = kind
+  init(_ role: Role, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = []) {
+    self.role = role
     self.home = Atomic(home)
     rawTraits = Atomic(traits.rawValue)
     if let descriptor { self.descriptor.initialise(to: descriptor) }
@@ -94,7 +92,19 @@ class Node: SerialDelivery, @unchecked Sendable {
     Dependent.Needs(rawValue: rawDependentNeeds.load(ordering: .sequentiallyConsistent))
   }
 
-  @usableFromInline final var extras: Extras { lazyExtras.load() ?? lazyExtras.storeIfNil(Extras()) }
+  @usableFromInline final var extras: Extras { lazyExtras.load() ?? lazyExtras.storeIfNil(makeExtras()) }
+
+  func makeExtras() -> Extras { Extras() }
+
+  /// Whether each edge from the node keeps it alive, because no wrapper does.
+  final var isOwnedByEdges: Bool { role == .property && traits.contains(.keyed) }
+
+  @inline(__always) final var asCached: CachedNode? {
+    role == .cached ? unsafeDowncast(self, to: CachedNode.self) : nil
+  }
+  @inline(__always) final var asPartList: PartList? {
+    role == .partList ? unsafeDowncast(self, to: PartList.self) : nil
+  }
 
   /// Only for whoever has the node to themselves, which saves a locked instruction.
   @inlinable @inline(__always)
@@ -104,7 +114,8 @@ class Node: SerialDelivery, @unchecked Sendable {
 
   // MARK: - Which property this is
 
-  override var name: String { descriptor.load()?.qualifiedName ?? super.name }
+  /// What a message calls the node.
+  @usableFromInline final var description: String { descriptor.load()?.qualifiedName ?? "a property" }
 
   @inlinable @inline(__always)
   final func isAtHome(in slot: UnsafeMutableRawPointer) -> Bool {

@@ -189,7 +189,7 @@ struct Refresh: ~Copyable {
           scan.passDeadInput()
           continue
         }
-        guard source.borrow({ $0.kind == .cached }) else {
+        guard source.borrow({ $0.role == .cached }) else {
           source.borrow { scan.passStoredInput($0, in: context) }
           continue
         }
@@ -284,7 +284,7 @@ extension CachedNode {
   private func relinkAndEndRun(
     _ comparison: Comparison, _ recording: Recording, in context: GraphContext, on scheduler: Scheduler
   ) -> BriefLock.Handle {
-    if recording.readCount == 0 { Diagnostics.reportNotObservable(name, at: site) }
+    if recording.readCount == 0 { Diagnostics.reportNotObservable(description, at: site) }
     joinLocks(for: recording)
     let lock: BriefLock.Handle = GraphLock.acquire(for: self)
 

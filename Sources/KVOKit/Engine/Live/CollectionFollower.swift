@@ -96,7 +96,7 @@ extension Node {
   /// The node's value, if it announces its edits and `view` is a reference to the same storage. Its object must be alive.
   fileprivate func collection<Stored, View>(sharingStorageWith view: View) -> (value: Stored, version: Version)? {
     var found: (value: Stored, version: Version)?
-    if kind == .observed, let property = self as? StoredProperty<Stored> {
+    if let property = self as? StoredProperty<Stored>, property.kind == .observed {
       found = (property.value, version)
     } else if let property = self as? AtomicProperty<Stored> {
       property.excludingWrites { found = (property.value, version) }

@@ -64,6 +64,6 @@ extension FixedWidthInteger {
 extension CachedNode {
   @usableFromInline
   final func trapOnOverflow(of type: Any.Type) -> Never {
-    fatalError("\(site): The sum \(name) does not fit in \(type). Give the property and its terms a wider type.")
+    fatalError("\(site): The sum \(self) does not fit in \(type). Give the property and its terms a wider type.")
   }
 }

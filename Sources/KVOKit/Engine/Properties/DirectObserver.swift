@@ -52,8 +52,8 @@ class ListedObserver: Subscription, @unchecked Sendable {
 
   private func leave(_ property: Property) -> Removal {
     property.unlink(self)
-    let isOurDelivery: Bool = property.claimant == Scheduler.withCurrent { $0.id }
-    guard property.deferIfClaimed(cleanUp(endingCall: !isOurDelivery)) else { return .done }
+    let isOurDelivery: Bool = property.delivery.claimant == Scheduler.withCurrent { $0.id }
+    guard property.delivery.deferIfClaimed(cleanUp(endingCall: !isOurDelivery)) else { return .done }
     guard isOurDelivery else { return .leftToAnother }
     if call == .none { return .releaseHandler }
     call = .last

@@ -22,7 +22,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
   private var borrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = [:]
 
   private var change: OpenChange {
-    if openChange == nil { _ = extras.change.storeIfNil(OpenChange()) }
+    if openChange == nil { keep(OpenChange()) }
     return openChange.unsafelyUnwrapped
   }
 
@@ -72,7 +72,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
     }
     for reader in readers { borrow(reader, on: scheduler) }
     // Reading the path will not touch this node, yet a binding must see that something was written.
-    if first.kind != .atomic, first.kind != .cached { first.advanceVersion(on: scheduler) }
+    if first.role == .property, !first.traits.contains(.shared) { first.advanceVersion(on: scheduler) }
   }
 
   func borrow(_ reader: Dependent, on scheduler: Scheduler) {
@@ -109,7 +109,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
       closed = change.popBracket(of: self, on: scheduler, complete: complete)
       guard closed != nil else { return }
       advanceVersion(on: scheduler)
-      for (reader, _) in borrowed.values where reader.kind == .cached { reader.noteAnnouncementInParts() }
+      for (reader, _) in borrowed.values where reader.role == .cached { reader.noteAnnouncementInParts() }
       markDependents(after: .silentStore, on: scheduler)
     } then: {
       if let edit: Edit<Any>? = closed { endChange(edit: edit, on: scheduler) }

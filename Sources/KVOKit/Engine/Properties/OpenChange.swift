@@ -145,6 +145,11 @@ extension Property {
   /// It lives as long as the property.
   @inlinable @inline(__always)
   final var unretainedChange: Unmanaged<OpenChange>? {
-    lazyExtras.unretained?.borrow { $0.change.unretained?.assuming(OpenChange.self) }
+    lazyExtras.unretained?.assuming(Extras.self).borrow { $0.change.unretained }
+  }
+
+  @usableFromInline
+  final func keep(_ change: OpenChange) {
+    _ = unsafeDowncast(extras, to: Extras.self).change.storeIfNil(change)
   }
 }

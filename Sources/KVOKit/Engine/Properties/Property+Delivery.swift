@@ -25,7 +25,7 @@ extension Property {
   /// Whether a change may be delivered now. If so, the caller must go on to `runAsCause`.
   @inlinable @inline(__always)
   final func claimForDelivery(on scheduler: Scheduler) -> Bool {
-    scheduler.canDeliver && claim(for: scheduler)
+    scheduler.canDeliver && delivery.claim(for: scheduler)
   }
 
   /// Delivers a setting now if the rules allow it, and otherwise makes it wait.
@@ -61,10 +61,10 @@ extension Property {
     guard claimForDelivery(on: scheduler) else {
       let waiting: [Dependent] = reactions.takeAll(on: scheduler)
       return enqueue(causedBy: self, on: scheduler) { scheduler, isDropped in
-        DependentList(waiting, on: scheduler).scheduleAll(isDropped: isDropped, on: scheduler)
+        DependentList(waiting, on: scheduler).schedule(isDropped: isDropped, on: scheduler)
       }
     }
-    runAsCause(on: scheduler) { reactions.scheduleAll(isDropped: false, on: scheduler) }
+    runAsCause(on: scheduler) { reactions.schedule(on: scheduler) }
   }
 
   @inlinable @inline(never)
@@ -99,14 +99,15 @@ extension Property {
       let reactions = DependentList(waiting, on: scheduler)
       if !isDropped, let owner: AnyObject = handle.object { return deliver(reactions, owner, scheduler) }
       // Paths from other objects have taken old values, and must still catch up.
-      reactions.scheduleAll(isDropped: isDropped, on: scheduler)
+      reactions.schedule(isDropped: isDropped, on: scheduler)
     }
   }
 
   @inlinable @inline(__always)
   final func runAsCause(on scheduler: Scheduler, _ body: () -> Void) {
     runClaimed(on: scheduler) {
-      let outer: Unmanaged<SerialDelivery>? = exchange(&scheduler.uncountedCause, with: .passUnretained(self))
+      let cause: Unmanaged<AnyObject> = Unmanaged.passUnretained(self).assuming(AnyObject.self)
+      let outer: Unmanaged<AnyObject>? = exchange(&scheduler.uncountedCause, with: cause)
       body()
       scheduler.uncountedCause = outer
     }
@@ -121,12 +122,12 @@ extension Property {
     var next: Unmanaged<ListedObserver>? = firstObserver.load(ordering: .acquiring)
     while let observer: Unmanaged<ListedObserver> = next {
       observer.assuming(DirectObserver<Value>.self).borrow { observer in
-        if !reactions.isEmpty { reactions = reactions.scheduling(before: observer.id, on: scheduler) }
+        if !reactions.isEmpty { reactions = reactions.schedule(before: observer.id, on: scheduler) }
         if write.audience.contains(observer.id) { observer.receive(write, from: owner, on: scheduler) }
         next = observer.next.load(ordering: .acquiring)
       }
     }
-    if !reactions.isEmpty { reactions.scheduleAll(isDropped: false, on: scheduler) }
+    if !reactions.isEmpty { reactions.schedule(on: scheduler) }
   }
 
   @inlinable @inline(never)
@@ -136,7 +137,7 @@ extension Property {
   ) {
     var reactions: DependentList = reactions
     forEachObserver { listed in
-      if !reactions.isEmpty { reactions = reactions.scheduling(before: listed.id, on: scheduler) }
+      if !reactions.isEmpty { reactions = reactions.schedule(before: listed.id, on: scheduler) }
       guard audience.contains(listed.id) else { return }
       let observer: DirectObserver<Value> = unsafeDowncast(listed, to: DirectObserver<Value>.self)
       if observer.interest.contains(.wholeValues) {
@@ -145,6 +146,6 @@ extension Property {
         edit.forEachNotification(for: observer.interest) { observer.send($0, from: owner, on: scheduler) }
       }
     }
-    if !reactions.isEmpty { reactions.scheduleAll(isDropped: false, on: scheduler) }
+    if !reactions.isEmpty { reactions.schedule(on: scheduler) }
   }
 }

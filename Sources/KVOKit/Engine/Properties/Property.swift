@@ -8,7 +8,19 @@ import Synchronization
 /// with no lock and no retain. That is safe because an observer that is taken out keeps its link to the next, and is not
 /// released until the claimant is done.
 @usableFromInline
-class Property: Node, @unchecked Sendable {
+class Property: Node, DeliveryOwner, @unchecked Sendable {
+  /// Which wrapper the property has. One that is `keyed` has none.
+  @usableFromInline
+  enum Kind: UInt8 {
+    case observed, manual, weak, atomic, keyed
+  }
+
+  @usableFromInline
+  final class Extras: Node.Extras, @unchecked Sendable {
+    /// Is kept from one change for the next.
+    @usableFromInline let change: LazyReference<OpenChange> = LazyReference()
+  }
+
   /// What the direct observers need between them, so that a write does no work that none of them asked for.
   @usableFromInline
   struct ObserverNeeds: OptionSet {
@@ -40,14 +52,22 @@ class Property: Node, @unchecked Sendable {
     }
   }
 
+  @usableFromInline let kind: Kind
   @usableFromInline let rawObserverNeeds: Atomic<UInt8> = Atomic(0)
   @usableFromInline let firstObserver: Atomic<Unmanaged<ListedObserver>?> = Atomic(nil)
+  @usableFromInline let delivery: SerialDelivery = SerialDelivery()
+
+  @usableFromInline
+  init(_ kind: Kind, home: UInt, descriptor: PropertyDescriptor? = nil, traits: Traits) {
+    self.kind = kind
+    super.init(.property, home: home, descriptor: descriptor, traits: traits)
+  }
 
   deinit {
     // Retaining the node for each write would cost as much as the rest of the write.
-    guard claimant == 0 else {
+    guard delivery.claimant == 0 else {
       fatalError(
-        "The wrapper of \(name) was replaced by one of its observers. Assign to the property, not its storage.")
+        "The wrapper of \(self) was replaced by one of its observers. Assign to the property, not its storage.")
     }
     var former: [ListedObserver] = []
     withLock {
@@ -58,6 +78,8 @@ class Property: Node, @unchecked Sendable {
     }
     for observer in former { observer.propertyDidDie() }
   }
+
+  final override func makeExtras() -> Node.Extras { Extras() }
 
   /// Empty if nobody observes directly.
   @inlinable final var observerNeeds: ObserverNeeds {
@@ -153,4 +175,8 @@ class Property: Node, @unchecked Sendable {
   func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?) -> Bool {
     false
   }
+}
+
+extension Node {
+  @inlinable final var asProperty: Property? { role == .property ? unsafeDowncast(self, to: Property.self) : nil }
 }

@@ -67,7 +67,7 @@ extension StoredProperty {
 
   /// Inside a handler or a getter, code further down the stack may be using the node, or be about to attach to it.
   @inlinable @inline(__always) final var isInUse: Bool {
-    !dependentNeeds.isEmpty || !observerNeeds.isEmpty || traits.contains(.open) || !isIdle
+    !dependentNeeds.isEmpty || !observerNeeds.isEmpty || traits.contains(.open) || !delivery.isIdle
       || !Scheduler.withCurrent { $0.isAtTopLevel }
   }
 

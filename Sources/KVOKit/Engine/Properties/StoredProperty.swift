@@ -51,7 +51,7 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
   /// Like `change`, but saves a retain and a release.
   @inlinable @inline(__always)
   final func withChange<Result>(_ body: (StoredChange<Value>) -> Result) -> Result {
-    if _slowPath(unretainedChange == nil) { _ = extras.change.storeIfNil(StoredChange<Value>()) }
+    if _slowPath(unretainedChange == nil) { keep(StoredChange<Value>()) }
     return unretainedChange.unsafelyUnwrapped.assuming(StoredChange<Value>.self).borrow(body)
   }
 

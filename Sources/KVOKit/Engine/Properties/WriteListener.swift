@@ -27,19 +27,26 @@ class WriteListener: Dependent, @unchecked Sendable {
   /// A computed property that the reaction seems to read is being announced, and is an input until that is over.
   func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {}
 
-  /// For `.marks`. The write is being delivered and has claimed the reaction, which should now bring itself up to date.
-  ///
-  /// - Parameter lock: The graph lock, which is held. The reaction must let go of it before it runs any user code.
-  func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) { lock.unlock() }
-
-  /// Comes instead of `reactNow` if the reaction could not be claimed, or if the write is dropped.
+  /// For `.marks`. The write is being delivered, so the reaction should bring itself up to date.
   ///
   /// - Parameter isDropped: Whether the write is part of a feedback loop, so that no handler may hear of it.
-  func reactLater(causedBy cause: SerialDelivery?, isDropped: Bool, on scheduler: Scheduler) {}
+  func schedule(isDropped: Bool = false, on scheduler: Scheduler) {}
+}
 
-  /// The graph lock guards a reaction's claim. One locked instruction then lets a write give up its claim on one reaction,
-  /// claim the next, and begin to refresh that one's inputs. A reaction that has an edge must not be given to `claim`.
-  final override func acquireDeliveryLock() -> BriefLock.Handle { GraphLock.acquire(for: self) }
+extension DependentList {
+  /// Schedules the reactions that were registered before `limit`, and returns the rest of the list.
+  @usableFromInline @discardableResult
+  func schedule(before limit: Subscription.ID = .max, isDropped: Bool = false, on scheduler: Scheduler) -> DependentList
+  {
+    assert(!ReadMode.current.contains(.recording), "Only a claimant delivers")
+    var rest: DependentList = self
+    scheduler.withGraph { context in
+      rest.consume(before: limit, in: context) {
+        unsafeDowncast($0, to: WriteListener.self).schedule(isDropped: isDropped, on: scheduler)
+      }
+    }
+    return rest
+  }
 }
 
 extension Node {
@@ -80,7 +87,7 @@ extension Property {
   final func sendPriors(
     edit: () -> Edit<Any>?, on scheduler: Scheduler, sendDirectly: (ListedObserver, KeyValueChange<Any>?) -> Void
   ) {
-    guard needsPriors, scheduler.canSendPrior, claim(for: scheduler) else { return }
+    guard needsPriors, scheduler.canSendPrior, delivery.claim(for: scheduler) else { return }
     func send() {
       let prior: KeyValueChange<Any>? = traits.contains(.open) || scheduler.openBatches > 0 ? nil : edit()?.asPrior
       var recipients: [(order: Subscription.ID, recipient: AnyObject)] = []

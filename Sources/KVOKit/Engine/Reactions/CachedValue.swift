@@ -80,8 +80,8 @@ extension CachedNode {
       innermost.map { Array(sequence(first: $0.takeUnretainedValue()) { $0.neededBy?.takeUnretainedValue() }) } ?? []
     // If this node is not among them, the rest of the cycle is on another thread.
     let cycle: [CachedNode] = [self] + running.prefix { $0 !== self }.reversed()
-    let names: [String] = cycle.prefix(20).map(\.name) + (cycle.count > 20 ? ["…"] : [])
-    let message: String = "\(name) depends on itself: \((names + [name]).joined(separator: " → "))."
+    let names: [String] = cycle.prefix(20).map(\.description) + (cycle.count > 20 ? ["…"] : [])
+    let message: String = "\(self) depends on itself: \((names + [description]).joined(separator: " → "))."
     guard hasValue else { fatalError("\(site): \(message) It has no earlier value to give. Break the cycle.") }
     Diagnostics.report(.dependencyCycle, at: site, "\(message) The inner read gave its last value. Break the cycle.")
   }

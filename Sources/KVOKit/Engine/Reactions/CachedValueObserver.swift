@@ -19,23 +19,21 @@ final class CachedValueObserver: PathObserver, @unchecked Sendable {
     super.didEnd()
   }
 
-  override func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) {
+  override func react(isDropped: Bool, on scheduler: Scheduler) {
     // An announcement makes the observer `dirty`. Any further trait is one of the other cases.
-    guard !subscription.hasEnded, state == .check, traits == .cached, let edge: Edge = firstInput,
-      let cache: Unmanaged<CachedNode> = edge.source?.assuming(CachedNode.self),
-      let root: AnyObject = cache.borrow({ $0.owner.object })
-    else { return super.reactNow(releasing: lock, on: scheduler) }
+    guard !isDropped, state == .check, traits == .cached, let root: AnyObject = root.object,
+      let edge: Edge = firstInput,
+      let cache: Unmanaged<CachedNode> = edge.source?.assuming(CachedNode.self)
+    else { return super.react(isDropped: isDropped, on: scheduler) }
 
-    subscription.asHandler(on: scheduler) {
-      cache.borrow { Refresh.value(of: $0, in: root, releasing: lock, on: scheduler) { _ in } }
-      // The formula may have done anything, such as begin to read an atomic property.
-      guard state == .check, cache.borrow({ $0.state == .clean && $0.traits == .cached }) else {
-        return react(isDropped: false, on: scheduler)
-      }
-      let version: Version = cache.borrow { $0.version }
-      state = .clean
-      if exchange(&edge.version, with: version) != version, !subscription.hasEnded { sendValue(root, cache) }
-      runDeferredActions()
+    cache.borrow { Refresh.value(of: $0, in: root, on: scheduler) { _ in } }
+    // The formula may have done anything, such as begin to read an atomic property.
+    guard state == .check, cache.borrow({ $0.state == .clean && $0.traits == .cached }) else {
+      return super.react(isDropped: false, on: scheduler)
     }
+    let version: Version = cache.borrow { $0.version }
+    state = .clean
+    if exchange(&edge.version, with: version) != version, !subscription.hasEnded { sendValue(root, cache) }
+    runDeferredActions()
   }
 }

@@ -11,7 +11,9 @@ package protocol ChangeListener: AnyObject, Sendable {
 private final class ListenerAdapter: Reaction, @unchecked Sendable {
   let listener: any ChangeListener
   private let node: Unmanaged<Node>
-  private let nodeKind: Kind
+  private let isCached: Bool
+  /// Cached values and atomic properties give no warning of a change.
+  private let isWarned: Bool
   private var edge: Edge?
   /// For a cached value: the oldest version that has been read and not reported since, or `initial` if there is none.
   ///
@@ -21,7 +23,8 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
   private let hasOtherUnreportedRead: Atomic<Bool> = Atomic(false)
 
   init(_ listener: any ChangeListener, of node: Node) {
-    (self.listener, self.node, nodeKind) = (listener, .passUnretained(node), node.kind)
+    (self.listener, self.node) = (listener, .passUnretained(node))
+    (isCached, isWarned) = (node.role == .cached, node.role != .cached && !node.traits.contains(.shared))
     let owner: WeakHandle? = (node as? CachedNode)?.owner
     super.init(Request([], "", 0), root: owner, needs: [.marks, .warning])
     edge = pin(to: node)
@@ -34,10 +37,9 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
   }
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
-    guard nodeKind != .cached || hasCachedValueChanged(on: scheduler), !isDropped else { return }
-    // These give no warning. Told before an atomic store, another thread could also read the old value again and miss
-    // the new one.
-    if nodeKind == .atomic || nodeKind == .cached { listener.willChange() }
+    guard !isCached || hasCachedValueChanged(on: scheduler), !isDropped else { return }
+    // Told before an atomic store, another thread could also read the old value again and miss the new one.
+    if !isWarned { listener.willChange() }
     listener.didChange()
   }
 

@@ -22,7 +22,7 @@ enum PathEnding {
   func terminal(in recording: Recording, of dependent: Dependent? = nil, from root: AnyObject) -> Node? {
     // A getter calls `accessValue` first, and may go on to read the same property of other objects.
     if recording.traits.contains(.keyed) {
-      let keyed: [Node] = recording.nodes(of: dependent) { $1.kind == .keyed }
+      let keyed: [Node] = recording.nodes(of: dependent) { $1.asProperty?.kind == .keyed }
       if let node: Node = keyed.first(where: { isEnd($0, from: root) }) { return node }
     }
     // A property that was read twice also steered the path, so its edits are not simply the path's edits.

@@ -86,7 +86,7 @@ class PathObserver: Reaction, @unchecked Sendable {
 
   override func sendPrior(for input: Node, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {
     withRoot(on: scheduler) { root in
-      guard expectation == .nothing, withGraphLock({ claimUnderLock(for: scheduler) }) else { return }
+      guard expectation == .nothing, delivery.claim(for: scheduler) else { return }
       runClaimed(on: scheduler) {
         guard withGraphLock({ edits.isEmpty }) else { return }
         if let edit, state.isClean, terminal == ObjectIdentifier(input) { return values(root, .sendEdit(edit)) }
@@ -226,7 +226,7 @@ class PathObserver: Reaction, @unchecked Sendable {
     guard traits.contains(.cached) || feed != nil else { return nil }
     var version: Version = .initial
     let arrangement: Node? = inputs { edge, input in
-      guard ObjectIdentifier(input) == terminal, input.kind == .cached, input.traits.contains(.editable) else {
+      guard ObjectIdentifier(input) == terminal, input.role == .cached, input.traits.contains(.editable) else {
         return false
       }
       version = edge.version

@@ -8,13 +8,10 @@
 ///    must run no user code if `isDropped`, or while an input is in the middle of a change.
 /// 4. Release the user's closures in `didEnd`.
 ///
-/// A reaction is its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
+/// A reaction has its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
 /// subscription keep each other alive until the subscription ends.
-class Reaction: WriteListener, @unchecked Sendable {
+class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   /// The user's handle on a reaction.
-  ///
-  /// It counts as one running call until it has ended and nobody has claimed the reaction. So the claimant can call the
-  /// handler with no further locked instruction.
   final class Lifetime: Subscription, @unchecked Sendable {
     /// The object whose death ends the reaction, if there is one.
     let root: WeakHandle?
@@ -22,15 +19,10 @@ class Reaction: WriteListener, @unchecked Sendable {
 
     fileprivate init(_ request: Request, root: WeakHandle?) {
       self.root = root
-      super.init(request, isInCall: true)
+      super.init(request)
     }
 
     override var isActive: Bool { !hasEnded && root?.isDead != true }
-
-    override func detach() {
-      guard let reaction else { return endCall() }
-      if !reaction.withLock({ reaction.deferIfClaimed(self.endCall) }) { endCall() }
-    }
 
     override func releaseHandler() {
       guard let reaction: Reaction = reaction.take() else { return }
@@ -50,6 +42,7 @@ class Reaction: WriteListener, @unchecked Sendable {
   }
 
   let subscription: Lifetime
+  let delivery: SerialDelivery = SerialDelivery()
   /// Computed properties that are being announced, and count as inputs meanwhile.
   @exclusivity(unchecked) private var announcedInputs: [Weak<KeyedProperty>] = []
 
@@ -70,27 +63,14 @@ class Reaction: WriteListener, @unchecked Sendable {
 
   // MARK: - Being scheduled
 
-  /// Reacts to something that no marking has found.
-  final func schedule(on scheduler: Scheduler) {
-    guard withGraphLock({ claimUnderLock(for: scheduler) }) else {
-      return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), on: scheduler)
+  final override func schedule(isDropped: Bool = false, on scheduler: Scheduler) {
+    guard !isDropped, delivery.claim(for: scheduler) else {
+      return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
     }
-    runClaimed(on: scheduler) { reactAsClaimant(on: scheduler) }
+    runClaimed(on: scheduler) { subscription.callHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
   }
 
-  override func reactNow(releasing lock: BriefLock.Handle, on scheduler: Scheduler) {
-    lock.unlock()
-    reactAsClaimant(on: scheduler)
-  }
-
-  @inline(__always)
-  private func reactAsClaimant(on scheduler: Scheduler) {
-    if !subscription.hasEnded { subscription.asHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
-  }
-
-  final override func reactLater(
-    causedBy cause: SerialDelivery? = nil, isDropped: Bool = false, on scheduler: Scheduler
-  ) {
+  final func reactLater(causedBy cause: AnyObject? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
     enqueue(causedBy: cause, on: scheduler) { [self] scheduler, isDroppedHere in
       subscription.callHandler(on: scheduler) { react(isDropped: isDropped || isDroppedHere, on: scheduler) }
     }
