@@ -98,18 +98,21 @@ struct kvo_lock { os_unfair_lock native; };
 #define NATIVE_UNLOCKED {0}
 #define NATIVE_DESTROY(native) ((void)(native))
 #define NATIVE_ACQUIRE os_unfair_lock_lock
+#define NATIVE_TRY os_unfair_lock_trylock
 #define NATIVE_RELEASE os_unfair_lock_unlock
 #elif defined(_WIN32)
 struct kvo_lock { SRWLOCK native; };
 #define NATIVE_UNLOCKED SRWLOCK_INIT
 #define NATIVE_DESTROY(native) ((void)(native))
 #define NATIVE_ACQUIRE AcquireSRWLockExclusive
+#define NATIVE_TRY TryAcquireSRWLockExclusive
 #define NATIVE_RELEASE ReleaseSRWLockExclusive
 #else
 struct kvo_lock { pthread_mutex_t native; };
 #define NATIVE_UNLOCKED PTHREAD_MUTEX_INITIALIZER
 #define NATIVE_DESTROY pthread_mutex_destroy
 #define NATIVE_ACQUIRE pthread_mutex_lock
+#define NATIVE_TRY(native) (pthread_mutex_trylock(native) == 0)
 #define NATIVE_RELEASE pthread_mutex_unlock
 #endif
 
@@ -126,6 +129,7 @@ void kvo_lock_destroy(kvo_lock *lock) {
 }
 
 void kvo_lock_acquire(kvo_lock *lock) { NATIVE_ACQUIRE(&lock->native); }
+bool kvo_lock_try(kvo_lock *lock) { return NATIVE_TRY(&lock->native); }
 void kvo_lock_release(kvo_lock *lock) { NATIVE_RELEASE(&lock->native); }
 
 void kvo_back_off(intptr_t failed_attempts) {

@@ -160,6 +160,7 @@ typedef struct kvo_lock kvo_lock;
 kvo_lock *kvo_lock_create(void);
 void kvo_lock_destroy(kvo_lock *lock);
 void kvo_lock_acquire(kvo_lock *lock);
+bool kvo_lock_try(kvo_lock *lock);
 void kvo_lock_release(kvo_lock *lock);
 
 // A lock for short stretches in which no user code runs. Zero is unlocked. Letting go of it takes no locked instruction,

@@ -9,6 +9,8 @@ public struct Diagnostic: Hashable, Sendable, CustomStringConvertible {
     public static let notObservable: Kind = Kind(description: "notObservable")
     /// Handlers kept rewriting a property, so its notifications were cut off.
     public static let runawayLoop: Kind = Kind(description: "runawayLoop")
+    /// A mutation in place of an `@ObservedAtomic` property could not keep a write out, and has replaced it.
+    public static let lostUpdate: Kind = Kind(description: "lostUpdate")
     /// A change announced by hand was closed without being opened, or was not the change that it claimed to be.
     public static let unbalancedChange: Kind = Kind(description: "unbalancedChange")
     /// A string-keyed notification reached an observer that did not handle it.

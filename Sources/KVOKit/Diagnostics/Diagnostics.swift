@@ -40,8 +40,8 @@ public enum Diagnostics {
   }
 
   private static func isNews(_ diagnostic: Diagnostic, to reported: inout Set<Diagnostic>) -> Bool {
-    // Each of these stands for one lost notification, and not for a standing mistake.
-    if diagnostic.kind == .unbalancedChange || diagnostic.kind == .unhandledNotification { return true }
+    // Each of these stands for one lost notification or write, and not for a standing mistake.
+    if [.unbalancedChange, .unhandledNotification, .lostUpdate].contains(diagnostic.kind) { return true }
     if reported.count == maximumRemembered { reported = [] }
     return reported.insert(diagnostic).inserted
   }

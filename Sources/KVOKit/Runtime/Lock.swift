@@ -11,6 +11,7 @@ struct Lock: ~Copyable, @unchecked Sendable {
 
   @inlinable func lock() { kvo_lock_acquire(handle) }
   @inlinable func unlock() { kvo_lock_release(handle) }
+  func lockIfFree() -> Bool { kvo_lock_try(handle) }
 
   @inlinable
   func withLock<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {

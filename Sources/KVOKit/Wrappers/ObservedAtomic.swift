@@ -3,11 +3,11 @@
 /// Observers hear every write once, in the order stored, one call at a time. There are no prior notifications, and
 /// batches do not merge the changes.
 ///
-/// - Important: `count += 1` is a read and then a write, so two threads can lose an update. Use
-///   ``KeyValueObservable/withLock(_:_:)``.
+/// A mutation in place, such as `count += 1` or `items.append(item)`, is one step, unless the property has a `willSet` or
+/// `didSet`. For anything longer, use ``KeyValueObservable/withLock(_:_:)`` or ``withLocks(_:_:_:_:_:)``.
 @propertyWrapper
 public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapper {
-  /// What `$property` gives. Its only use is as the end of the key path for ``KeyValueObservable/withLock(_:_:)``.
+  /// What `$property` gives. Its only use is as the end of a key path for `withLock` and `withLocks`.
   public struct Handle {
     @usableFromInline let property: AtomicProperty<Value>
     /// Not always the receiver of `withLock`, since the key path may have links.
@@ -61,6 +61,14 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
         $0.store(newValue, in: owner)
       }
     }
+    @_transparent _modify {
+      var anchor: MutationHold.Anchor = 0
+      let property: AtomicProperty<Value> = .at(addressOfField(storage, in: owner), in: owner)
+      var (value, mutation) = property.beginMutation(maySuspend: MutationHold.maySuspend(at: &anchor))
+      defer { property.end(mutation, storing: value, in: owner) }
+      yield &value
+      MutationHold.keep(&anchor)
+    }
   }
 
   @usableFromInline static var valueType: Any.Type { Value.self }
@@ -80,27 +88,5 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
     // Before the load, so that a write which the load misses is heard.
     if Owner._Tracking._isEnabled { Owner.trackRead(of: property) }
     return property.loadAndRecord(in: owner)
-  }
-}
-
-extension KeyValueObservable {
-  /// Reads and writes an ``ObservedAtomic`` property in one step, and notifies once, even if `body` throws.
-  ///
-  /// ```swift
-  /// withLock(\.$tickets) { tickets in tickets -= 1 }
-  /// ```
-  ///
-  /// `body` runs under the property's lock, so it must use its argument and not the property. Changes that it makes to
-  /// other properties wait until it returns. The property's own `willSet` and `didSet` do not run.
-  @inlinable
-  public func withLock<Value, Result, Failure>(
-    _ keyPath: ReferenceWritableKeyPath<Self, ObservedAtomic<Value>.Handle>,
-    _ body: (inout Value) throws(Failure) -> Result
-  ) throws(Failure) -> Result {
-    let handle: ObservedAtomic<Value>.Handle = self[keyPath: keyPath]
-    return try handle.property.mutate(in: handle.owner) { value, outcome throws(Failure) in
-      outcome = .setting
-      return try body(&value)
-    }
   }
 }

@@ -18,6 +18,12 @@ struct MutationHold {
     !kvo_is_on_stack(anchor) && kvo_is_in_task()
   }
 
+  /// Must come after the `yield`, or the anchor would be on the stack whether or not the mutation suspends.
+  @inlinable @inline(__always)
+  static func keep(_ anchor: UnsafeMutablePointer<Anchor>) {
+    kvo_keep_in_memory(anchor)
+  }
+
   @inlinable @inline(__always)
   init(maySuspend: Bool) {
     if _slowPath(maySuspend) {
@@ -33,7 +39,7 @@ struct MutationHold {
   /// The usual end, which is small enough to inline. If it returns false, the caller must call `end` instead.
   @inlinable @inline(__always)
   func endIfNothingWaits(at anchor: UnsafeMutablePointer<Anchor>) -> Bool {
-    kvo_keep_in_memory(anchor)
+    Self.keep(anchor)
     guard let scheduler else { return false }
     return scheduler.borrow { scheduler in
       if scheduler.hasWaitingWork { return false }

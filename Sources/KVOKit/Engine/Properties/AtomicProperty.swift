@@ -7,13 +7,8 @@ import Synchronization
 ///
 /// Unchecked because `lock` guards the value and the brackets.
 @usableFromInline
-final class AtomicProperty<Value>: Property, @unchecked Sendable {
-  @usableFromInline let lock: Lock = Lock()
+final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked) var value: Value
-  /// The id of the scheduler whose thread is running the user's code under the lock, or zero.
-  @usableFromInline let lockHolder: Atomic<UInt> = Atomic(0)
-  /// Is set while one thread has the property to itself without holding the lock. The lock guards it.
-  @usableFromInline @exclusivity(unchecked) var loan: Loan?
   @exclusivity(unchecked) private var brackets: [(site: CallSite, version: Version)] = []
 
   /// A wrapper is made before it is in its object, so the node learns its slot at the first access.
@@ -51,10 +46,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     return Slot.fill(slot, with: AtomicProperty(property.load(), home: UInt(bitPattern: slot)))
   }
 
-  /// Gives the node its descriptor, which it has no use for until it is observed.
-  func describe(in owner: AnyObject) -> PropertyDescriptor {
-    descriptor.load() ?? descriptor.storeIfNil(.shared(for: slot, in: owner, valueType: Value.self))
-  }
+  override var valueType: Any.Type { Value.self }
 
   // MARK: - Reading
 
@@ -75,13 +67,6 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     return value
   }
 
-  /// This is what makes an observer's initial value the old value of its first change.
-  override func excludingWrites(_ body: () -> Void) {
-    acquireLock()
-    defer { lock.unlock() }
-    body()
-  }
-
   override var erasedValue: Any { value }
 
   // MARK: - Writing
@@ -92,7 +77,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
 
   @inlinable
   func store(_ newValue: Value, in owner: AnyObject) {
-    acquireLock()
+    acquireLockForWriting()
     let old: Value = exchange(&value, with: newValue)
     Scheduler.withCurrent { commitAndUnlock(old: old, of: owner, on: $0) }
     // Its `deinit` must not run under the lock.
@@ -106,6 +91,10 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     case edit(Edit<Value>)
   }
 
+  /// Whether anyone will want to know what a setting has replaced.
+  @inlinable @inline(__always)
+  var needsOldValue: Bool { observerNeeds.contains(.old) || dependentNeeds.contains(.stores) }
+
   /// Runs the user's code on the value, under the lock.
   ///
   /// - Parameter isEdit: Promises that the outcome will not be a setting, so that the old value is rarely needed.
@@ -114,17 +103,16 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     in owner: AnyObject, isEdit: Bool = false, _ body: (inout Value, inout Outcome) throws(Failure) -> Result
   ) throws(Failure) -> Result {
     let scheduler: Scheduler = .current
-    acquireLock()
-    lockHolder.store(scheduler.id, ordering: .relaxed)
-    let needsOld: Bool =
-      isEdit ? observerNeeds.contains(.oldBeforeEdit) : observerNeeds.contains(.old) || dependentNeeds.contains(.stores)
+    acquireLockForWriting()
+    beginUserCode(in: owner, on: scheduler)
+    let needsOld: Bool = isEdit ? observerNeeds.contains(.oldBeforeEdit) : needsOldValue
     let old: Value? = needsOld ? value : nil
     var outcome: Outcome = .none
     defer { extendLifetime((old, outcome)) }
     return try scheduler.holdingDeliveries { () throws(Failure) in
       try body(&value, &outcome)
     } then: {
-      lockHolder.store(0, ordering: .relaxed)
+      endUserCode()
       switch outcome {
       case .none: lock.unlock()
       case .setting: commitAndUnlock(old: old, of: owner, on: scheduler)
@@ -200,21 +188,6 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
     }
   }
 
-  @inlinable @inline(__always)
-  func acquireLock() {
-    if lockHolder.load(ordering: .relaxed) != 0 { checkNotReentered() }
-    lock.lock()
-    if _slowPath(loan != nil) { waitForOtherThreadsLoan() }
-  }
-
-  @usableFromInline
-  func checkNotReentered() {
-    // The alternative is a deadlock, which would not say why.
-    guard lockHolder.load(ordering: .relaxed) == Scheduler.current.id else { return }
-    fatalError(
-      "An @ObservedAtomic property was used inside its own withLock or edit. Use the closure's argument instead.")
-  }
-
   // MARK: - Announcing by hand
 
   // Writes are heard one by one whatever is announced, so a bracket notifies only if nothing was written inside it.
@@ -233,7 +206,7 @@ final class AtomicProperty<Value>: Property, @unchecked Sendable {
   override func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?)
     -> Bool
   {
-    acquireLock()
+    acquireLockForWriting()
     let versionAtOpening: Version? = brackets.popLast()?.version
     if brackets.isEmpty, versionAtOpening == version {
       commitAndUnlock(old: value, of: owner, on: scheduler)

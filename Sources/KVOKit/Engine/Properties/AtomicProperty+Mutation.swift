@@ -1,0 +1,45 @@
+extension AtomicProperty {
+  /// A mutation in place, such as `+=`. It works on a copy of the value while the property is on loan.
+  @usableFromInline
+  struct Mutation {
+    /// That of the value that was copied.
+    @usableFromInline let version: Version
+    @usableFromInline let beganLoan: Bool
+    /// Set if the mutation holds back what it writes to other properties, whose handlers might write to this one.
+    ///
+    /// One that may suspend does not. It would need a ``TaskHold``, which costs several times as much as all the rest.
+    @usableFromInline let holdsDeliveries: Bool
+
+    @inlinable
+    init(version: Version, beganLoan: Bool, holdsDeliveries: Bool) {
+      (self.version, self.beganLoan, self.holdsDeliveries) = (version, beganLoan, holdsDeliveries)
+    }
+  }
+
+  @inlinable
+  func beginMutation(maySuspend: Bool) -> (copy: Value, mutation: Mutation) {
+    Scheduler.withCurrent { scheduler in
+      acquireLockForWriting()
+      defer { lock.unlock() }
+      if !maySuspend { scheduler.beginHold() }
+      return (value, Mutation(version: version, beganLoan: beginLoan(on: scheduler), holdsDeliveries: !maySuspend))
+    }
+  }
+
+  @inlinable
+  func end(_ mutation: Mutation, storing newValue: Value, in owner: AnyObject) {
+    Scheduler.withCurrent { scheduler in
+      if mutation.holdsDeliveries { scheduler.holds &-= 1 }
+      acquireLock()
+      if _slowPath(borrower != Self.currentBorrower(on: scheduler)) { waitForLoans() }
+      if mutation.beganLoan { endLoan() }
+      let replacesWrite: Bool = version != mutation.version
+      let old: Value = exchange(&value, with: newValue)
+      commitAndUnlock(old: old, of: owner, on: scheduler)
+      scheduler.flush()
+      if _slowPath(replacesWrite) { reportLostUpdate(in: owner) }
+      // Its `deinit` must not run under the lock.
+      extendLifetime(old)
+    }
+  }
+}

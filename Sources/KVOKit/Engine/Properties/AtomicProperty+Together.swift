@@ -1,0 +1,79 @@
+// Changing several atomic properties as one. All their locks are held until every store has its version and has marked
+// its dependents, so whoever sees one new value also finds that the others have changed.
+
+extension LockedProperty {
+  @usableFromInline typealias Member = (property: LockedProperty, owner: AnyObject)
+
+  /// After giving way this often to mutations in place, a thread waits for them with the locks that it has.
+  private static var maximumRetreats: Int { 8 }
+
+  /// Runs `body` under the locks of all the properties. It must change each of them through `mutateUnderLock`.
+  @inlinable
+  static func withLocks<Result, Failure>(of members: [Member], _ body: (Scheduler) throws(Failure) -> Result)
+    throws(Failure) -> Result
+  {
+    let scheduler: Scheduler = .current
+    scheduler.beginHold()
+    let ordered: [Member] = acquireLocks(of: members, on: scheduler)
+    defer {
+      releaseLocks(of: ordered[...])
+      scheduler.endHold()
+    }
+    return try body(scheduler)
+  }
+
+  /// Takes the locks in order of address, so that no two threads can each have one that the other needs.
+  @usableFromInline
+  static func acquireLocks(of members: consuming [Member], on scheduler: Scheduler) -> [Member] {
+    members.sort { ObjectIdentifier($0.property) < ObjectIdentifier($1.property) }
+    var (count, retreats): (Int, Int) = (0, 0)
+    while count < members.count {
+      let (property, owner): Member = members[count]
+      if count > 0, members[count - 1].property === property {
+        fatalError("withLocks was given \(property.describe(in: owner).qualifiedName) of one object twice.")
+      }
+      property.acquireLock()
+      if property.keepsWritersOut, count > 0, retreats < maximumRetreats {
+        // The borrower may need one of the other locks, and its loan would then have to be recalled.
+        releaseLocks(of: members[..<count])
+        property.waitForLoans()
+        property.lock.unlock()
+        (count, retreats) = (0, retreats + 1)
+      } else {
+        if property.keepsWritersOut { property.waitForLoans() }
+        property.beginUserCode(in: owner, on: scheduler)
+        count += 1
+      }
+    }
+    return members
+  }
+
+  @usableFromInline
+  static func releaseLocks(of members: ArraySlice<Member>) {
+    for (property, _) in members {
+      property.endUserCode()
+      property.lock.unlock()
+    }
+  }
+}
+
+extension AtomicProperty {
+  /// Lets `body` change the value, and then commits it, even if `body` throws. Only within `withLocks`.
+  ///
+  /// - Parameter old: Gets the former value if that is needed, for the caller to release outside the locks.
+  @inlinable @inline(__always)
+  func mutateUnderLock<Result, Failure>(
+    in owner: AnyObject, keeping old: inout Value?, on scheduler: Scheduler,
+    _ body: (inout Value) throws(Failure) -> Result
+  ) throws(Failure) -> Result {
+    if needsOldValue { old = value }
+    defer {
+      if advanceSharedVersion(on: scheduler) {
+        let reactions: DependentList =
+          dependentNeeds.isEmpty ? .empty : tellDependents(old: old, of: owner, on: scheduler)
+        postpone(Subscription.idsSoFar, old: old, new: value, to: reactions, of: owner, on: scheduler)
+      }
+    }
+    return try body(&value)
+  }
+}
