@@ -13,6 +13,7 @@ private final class Model: ObservationTrackable, @unchecked Sendable {
   @Computed({ (model: Model) in model.half + (model.peer?.half ?? 0) }) var layered: Int
   @Arranged(\Model.items, where: { $1 >= $0.plain }) var large: [Int]
   @Aggregated(\Model.large, sumOf: { $0 }) var total: Int
+  @Sectioned(\Model.items, by: { $1 % 2 }) var sections: [LiveSection<Int, Int>]
   var hidden: Int = 0
 
   var external: Int {
@@ -35,6 +36,13 @@ private func callbacks(reading read: () -> Any?, whenWriting write: () -> Void) 
 
 struct ObservationBridgeTests {
   private let model: Model = Model()
+
+  @Test func theElementsOfASectionAreTrackedApartFromTheOthers() {
+    model.items = [0, 1]
+    let (even, items) = (model.sections[0], model.mutableArrayValue(for: \.items))
+    #expect(callbacks(reading: { even.elements }, whenWriting: { items.append(2) }) == 1)
+    #expect(callbacks(reading: { even.elements }, whenWriting: { items.append(3) }) == 0)
+  }
 
   @Test func everyWrapperIsTracked() {
     #expect(callbacks(reading: { model.plain }, whenWriting: { model.plain = 1 }) == 1)

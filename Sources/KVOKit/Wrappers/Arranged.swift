@@ -37,17 +37,38 @@ public struct Arranged<Owner: KeyValueObservable, Element>: DerivedWrapper {
     sortedBy key: @escaping (Owner, Element) -> Key, ascending: @escaping (Owner) -> Bool = { _ in true },
     fileID: String = #fileID, line: Int = #line
   ) {
-    let site = CallSite(fileID, line)
-    self.site = site
-    makeFormula = {
+    self.init(at: CallSite(fileID, line)) { site in
       let list = MemberList(of: source, at: site) { isIncluded($0, $1) ? key($0, $1) : nil }
-      let arrangement = Arrangement<Owner, Source, Key>(of: list, ascending: ascending)
-      return { node, owner, recording in
-        arrangement.run(
-          for: unsafeDowncast(node, to: ArrangedValue<Element>.self), in: unsafeDowncast(owner, to: Owner.self),
-          recording)
+      return Arrangement(of: list) { (isAscending: ascending($0), hasNewKeys: false) }
+    }
+  }
+
+  /// Sorts the elements that satisfy `isIncluded` by a list of keys, each of which settles the ties of those before it.
+  ///
+  /// The list may change, as when a table's header is clicked. The closures then run again for every element.
+  @inlinable
+  public init<Source: Collection<Element>>(
+    _ source: KeyPath<Owner, Source>, where isIncluded: @escaping (Owner, Element) -> Bool = { _, _ in true },
+    order: @escaping (Owner) -> [SortKey<Element>], fileID: String = #fileID, line: Int = #line
+  ) {
+    self.init(at: CallSite(fileID, line)) { site in
+      var keys: [SortKey<Element>] = []
+      let list = MemberList(of: source, at: site) { isIncluded($0, $1) ? SortValues(of: $1, by: keys) : nil }
+      return Arrangement(of: list) { owner in
+        let newKeys: [SortKey<Element>] = order(owner)
+        guard newKeys != keys else { return (isAscending: true, hasNewKeys: false) }
+        keys = newKeys
+        return (isAscending: true, hasNewKeys: true)
       }
     }
+  }
+
+  @inlinable @inline(__always)
+  init<Source: Collection<Element>, Key>(
+    at site: CallSite, makeArrangement: @escaping (CallSite) -> Arrangement<Owner, Source, Key>
+  ) {
+    self.site = site
+    makeFormula = { ArrangedValue.formula(makeArrangement(site).run) }
     noteDeclaration()
   }
 
@@ -70,8 +91,6 @@ public struct Arranged<Owner: KeyValueObservable, Element>: DerivedWrapper {
   func makeNode(at slot: UnsafeMutableRawPointer, in owner: Owner, _ descriptor: PropertyDescriptor)
     -> CachedValue<[Element]>
   {
-    let node = ArrangedValue<Element>(at: slot, in: owner, descriptor, declaredAt: site, evaluate: makeFormula())
-    node.traits = .editable
-    return node
+    ArrangedValue(at: slot, in: owner, descriptor, declaredAt: site, evaluate: makeFormula())
   }
 }

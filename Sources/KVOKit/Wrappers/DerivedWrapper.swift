@@ -20,13 +20,18 @@ extension DerivedWrapper {
 
   /// The whole of a getter.
   ///
-  /// - Parameter keyPath: In a closure, or the getter would build it on every read.
+  /// - Parameters:
+  ///   - trackRead: Shows the read to another module, and returns whether it did.
+  ///   - keyPath: In a closure, or the getter would build it on every read.
   @inlinable @inline(__always)
-  static func read(_ wrapper: UnsafeMutablePointer<Self>, in owner: Owner, keyPath: () -> AnyKeyPath) -> Value {
+  static func read(
+    _ wrapper: UnsafeMutablePointer<Self>, in owner: Owner,
+    trackRead: (Node) -> Bool = { Owner._Tracking._isEnabled && Owner.trackRead(of: $0) }, keyPath: () -> AnyKeyPath
+  ) -> Value {
     let node: Unmanaged<Node> = Slot.node(at: wrapper) ?? install(in: wrapper, of: owner, keyPath: keyPath)
     return node.assuming(CachedValue<Value>.self).borrow { cache in
       let (value, version): (Value, Version) = cache.read(in: owner)
-      if Owner._Tracking._isEnabled, Owner.trackRead(of: cache) { cache.noteTrackedRead(at: version) }
+      if trackRead(cache) { cache.noteTrackedRead(at: version) }
       return value
     }
   }

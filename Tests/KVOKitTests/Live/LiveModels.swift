@@ -26,6 +26,7 @@ final class Desk: KeyValueObservable {
   @Observed var threshold: Int = 0
   @Observed var isAscending: Bool = true
   @Observed var neighbour: Desk?
+  @Observed var order: [SortKey<Ticket>] = []
 
   @Arranged(
     \Desk.tickets, where: { $0.admits($1) }, sortedBy: { _, ticket in ticket.level }, ascending: { $0.isAscending })
@@ -37,6 +38,16 @@ final class Desk: KeyValueObservable {
   @Arranged(
     \Desk.numbers, where: { $1 >= $0.threshold }, sortedBy: { _, number in number / 3 }, ascending: { $0.isAscending })
   var largeNumbers: [Int]
+  @Arranged(\Desk.tickets, order: \.order) var ordered: [Ticket]
+
+  @Sectioned(\Desk.open, by: { $0.note($1).level }) var byLevel: [LiveSection<Int, Ticket>]
+  @Sectioned(\Desk.ordered, by: { _, ticket in ticket.urgency }) var urgencies: [LiveSection<Int, Ticket>]
+  @Sectioned(\Desk.largeNumbers, by: { _, number in number % 3 }) var byRemainder: [LiveSection<Int, Int>]
+  @Arranged(\Desk.byLevel, sortedBy: { _, section in section.key }, ascending: { !$0.isAscending })
+  var highestFirst: [LiveSection<Int, Ticket>]
+  @Mapped(\Desk.byLevel, { _, section in Column(section) }) var columns: [Column]
+  @Mapped(\Desk.visible, { _, ticket in Badge(ticket) }) var badges: [Badge]
+  @Mapped(\Desk.numbers, { _, number in -number }) var negated: [Int]
 
   @Aggregated(\Desk.visible, sumOf: \.level) var total: Int
   @Aggregated(\Desk.tickets, minOf: \.urgency) var leastUrgency: Int?
@@ -44,12 +55,35 @@ final class Desk: KeyValueObservable {
   @Aggregated(\Desk.byID.values, countWhere: \.isOpen) var openFiled: Int
   @Aggregated(\Desk.largeNumbers, sumOf: { $0 }) var largeTotal: Int
 
-  /// The tickets that the filter has been asked about.
+  /// The tickets that a closure has been asked about.
   var filtered: [Ticket] = []
   var neighbourOrSelf: Desk { neighbour ?? self }
 
   private func admits(_ ticket: Ticket) -> Bool {
-    filtered.append(ticket)
-    return ticket.isOpen && ticket.level >= threshold
+    note(ticket).isOpen && ticket.level >= threshold
   }
+
+  private func note(_ ticket: Ticket) -> Ticket {
+    filtered.append(ticket)
+    return ticket
+  }
+}
+
+final class Column: KeyValueObservable {
+  let section: LiveSection<Int, Ticket>
+  @Aggregated(\Column.section.elements, sumOf: \.hours) var hours: Int
+
+  init(_ section: LiveSection<Int, Ticket>) {
+    self.section = section
+  }
+}
+
+final class Badge: Equatable {
+  let ticket: Ticket
+
+  init(_ ticket: Ticket) {
+    self.ticket = ticket
+  }
+
+  static func == (lhs: Badge, rhs: Badge) -> Bool { lhs === rhs }
 }

@@ -3,6 +3,8 @@ import Testing
 
 /// Random writes to a few desks, whose live collections are compared with a plain `filter`, sort or `reduce`.
 private final class Office {
+  private typealias Section<Row: Equatable> = TableView<Int, Row>.Section
+
   private let census: Census
   private var random: SeededGenerator
   private let desks: [Desk] = [Desk(), Desk()]
@@ -20,6 +22,14 @@ private final class Office {
     ("byUrgency", \.byUrgency, { Office.visible($0).stablySorted(by: Office.urgency) }),
     ("byHours", \.byHours, { $0.neighbourOrSelf.tickets.filter(\.isOpen).stablySorted(by: \.hours) }),
     ("neighbour.visible", \.neighbourOrSelf.visible, { Office.visible($0.neighbourOrSelf) }),
+    ("ordered", \.ordered, Office.ordered), ("badges", \.badgeTickets, Office.visible),
+    ("first section", \.firstSection, { Office.byLevel($0).first?.rows ?? [] }),
+  ]
+  private let sectionLists: [(path: KeyPath<Desk, [LiveSection<Int, Ticket>]>, plain: (Desk) -> [Section<Ticket>])] = [
+    (\.byLevel, Office.byLevel), (\.neighbourOrSelf.byLevel, { Office.byLevel($0.neighbourOrSelf) }),
+    (\.urgencies, { Office.ordered($0).grouped(by: Office.urgency) }),
+    (\.highestFirst, { $0.isAscending ? Office.byLevel($0).reversed() : Office.byLevel($0) }),
+    (\.allSections, { Office.byLevel($0) + Office.byLevel($0.neighbourOrSelf) }),
   ]
   private let aggregates: [(name: String, path: KeyPath<Desk, Int>, plain: (Desk) -> Int)] = [
     ("total", \.total, { Office.visible($0).reduce(0) { $0 + $1.level } }),
@@ -27,6 +37,7 @@ private final class Office {
     ("topStarred", \.topStarred.orMinusOne, { $0.starred.map(\.level).max() ?? -1 }),
     ("openFiled", \.openFiled, { $0.byID.values.count(where: \.isOpen) }),
     ("largeTotal", \.largeTotal, { Office.largeNumbers($0).reduce(0, +) }),
+    ("first column", \.firstColumnHours, { Office.byLevel($0).first?.rows.reduce(0) { $0 + $1.hours } ?? -1 }),
   ]
 
   private static func urgency(_ ticket: Ticket) -> Int { (ticket.level + (ticket.parent?.level ?? 0)) / 2 }
@@ -35,6 +46,18 @@ private final class Office {
     desk.tickets.filter { $0.isOpen && $0.level >= desk.threshold }.stablySorted(
       ascending: desk.isAscending, by: \.level)
   }
+
+  private static func ordered(_ desk: Desk) -> [Ticket] {
+    desk.order.reversed().reduce(desk.tickets) { tickets, key in
+      tickets.stablySorted(ascending: key.ascending) { ticket in
+        key.keyPath.flatMap { ticket[keyPath: $0] as? Int } ?? -1
+      }
+    }
+  }
+
+  private static func byLevel(_ desk: Desk) -> [Section<Ticket>] { desk.tickets.filter(\.isOpen).grouped(by: \.level) }
+
+  private static func byRemainder(_ desk: Desk) -> [Section<Int>] { largeNumbers(desk).grouped { $0 % 3 } }
 
   private static func largeNumbers(_ desk: Desk) -> [Int] {
     desk.numbers.filter { $0 >= desk.threshold }.stablySorted(ascending: desk.isAscending) { $0 / 3 }
@@ -46,7 +69,7 @@ private final class Office {
     tickets = (0..<(seed % 3 == 0 ? 90 : 8)).map { Ticket("t\($0)", level: $0 % 7, census: census) }
     for desk in desks { desk.tickets = tickets }
     if seed % 5 < 2 { history = UndoHistory(of: desks[0]) }
-    for _ in 0..<seed % 4 * 4 { startObserver() }
+    for _ in 0..<seed % 4 * 5 { startObserver() }
   }
 
   func run(steps: Int) {
@@ -90,8 +113,11 @@ private final class Office {
   }
 
   private func writeDesk(_ desk: Desk) {
-    switch random.below(4) {
+    switch random.below(5) {
     case 0: desk.isAscending.toggle()
+    case 4:
+      let keys: [SortKey<Ticket>] = [SortKey(\.level), SortKey(\.hours, ascending: oneIn(2)), SortKey(\.parent?.level)]
+      desk.order = Array(keys.shuffled(using: &random).prefix(random.below(4)))
     case 1:
       // This one dies when it is replaced.
       let visitor = Desk()
@@ -137,7 +163,12 @@ private final class Office {
 
   private func read() {
     let (desk, arrangement, aggregate) = (pick(desks), pick(arrangements), pick(aggregates))
-    switch random.below(6) {
+    switch random.below(10) {
+    case 6: check(desk.byRemainder.map(Section.init) == Self.byRemainder(desk), "byRemainder is wrong")
+    case 7: check(desk.negated == desk.numbers.map(-), "negated is wrong")
+    case 8, 9:
+      let (path, plain) = pick(sectionLists)
+      check(desk[keyPath: path].map(Section.init) == plain(desk), "sections are wrong")
     case 0: check(desk.largeNumbers == Self.largeNumbers(desk), "largeNumbers is wrong")
     case 1:
       let plain: [Ticket] = desk.byID.values.filter { $0.isOpen && $0.level >= desk.threshold }
@@ -149,7 +180,18 @@ private final class Office {
 
   private func startObserver() {
     let (desk, arrangement, aggregate) = (pick(desks), pick(arrangements), pick(aggregates))
-    switch random.below(6) {
+    switch random.below(13) {
+    case 6: replay(desk, \.negated) { $0.numbers.map(-) }
+    case 7: replay(desk, \.badges, \.badges)
+    case 8: replay(desk, \.byRemainder, Self.byRemainder)
+    case 9...11:
+      let (path, plain) = pick(sectionLists)
+      replay(desk, path, plain)
+    case 12:
+      guard let section = desk.byLevel.randomElement(using: &random) else { return }
+      replay(section, \.elements) { section in
+        desk.byLevel.contains(section) ? desk.tickets.filter { $0.isOpen && $0.level == section.key } : []
+      }
     case 0: replay(desk, \.largeNumbers, Self.largeNumbers)
     case 1: replay(desk, \.filed, \.filed)
     case 2:
@@ -165,8 +207,8 @@ private final class Office {
   }
 
   /// Keeps a copy of an arrangement from its differences, or from its notifications.
-  private func replay<Element: Equatable>(
-    _ desk: Desk, _ path: KeyPath<Desk, [Element]>, _ plain: @escaping (Desk) -> [Element]
+  private func replay<Root: KeyValueObservable, Element: Equatable>(
+    _ desk: Root, _ path: KeyPath<Root, [Element]>, _ plain: @escaping (Root) -> [Element]
   ) {
     var (copy, calls, lastStep) = (plain(desk), 0, 0)
     func hear(_ difference: CollectionDifference<Element>) {
@@ -192,6 +234,20 @@ private final class Office {
     observers.append((observation, { copy == plain(desk) }))
   }
 
+  /// Keeps a table view from the changes of a list of sections.
+  private func replay<Row>(
+    _ desk: Desk, _ path: KeyPath<Desk, [LiveSection<Int, Row>]>, _ plain: @escaping (Desk) -> [Section<Row>]
+  ) {
+    var (table, calls, lastStep) = (TableView(showing: plain(desk)), 0, 0)
+    let observation = desk.observeSections(of: path) { [unowned self] change in
+      (calls, lastStep) = (lastStep == step ? calls + 1 : 1, step)
+      check(calls <= changes, "\(calls) changes of sections for \(changes) changes")
+      do { try table.apply(change, from: plain(desk)) } catch { check(false, "\(error)") }
+      meddle()
+    }
+    observers.append((observation, { table.sections == plain(desk) }))
+  }
+
   private func meddle() {
     if oneIn(4) { read() }
     guard handlerBudget > 0, oneIn(2) else { return }
@@ -208,23 +264,30 @@ private final class Office {
   private func pick<Element>(_ elements: [Element]) -> Element { elements[random.below(elements.count)] }
 }
 
+extension Desk {
+  fileprivate var badgeTickets: [Ticket] { badges.map(\.ticket) }
+  fileprivate var firstSection: [Ticket] { byLevel.first?.elements ?? [] }
+  fileprivate var firstColumnHours: Int { columns.first?.hours ?? -1 }
+  fileprivate var allSections: [LiveSection<Int, Ticket>] { byLevel + neighbourOrSelf.byLevel }
+}
+
 extension Int? {
   fileprivate var orMinusOne: Int { self ?? -1 }
 }
 
 struct RandomLiveTests {
-  @Test(arguments: 0..<12 as Range<UInt64>)
+  @Test(arguments: seeds(60))
   func liveCollectionsEqualThePlainOnesAndTheirChangesReplay(seed: UInt64) {
     let census = Census()
     let diagnostics: [Diagnostic] = Diagnostics.capture {
       let office = Office(seed: seed, census: census)
-      office.run(steps: 200)
+      office.run(steps: seed % 3 == 0 ? 60 : 150)
       #expect(office.failure == nil)
     }
     #expect(diagnostics == [] && census.living == 0)
   }
 
-  @Test(arguments: 0..<12 as Range<UInt64>, [false, true])
+  @Test(arguments: seeds(20), [false, true])
   func everyWriteToAMemberIsReportedAndNoOther(seed: UInt64, isNested: Bool) {
     var random = SeededGenerator(state: seed)
     let (desk, tickets) = (Desk(), (0..<4).map { Ticket("t\($0)") })
@@ -258,7 +321,7 @@ struct RandomLiveTests {
     extendLifetime(observations)
   }
 
-  @Test(arguments: 0..<4 as Range<UInt64>)
+  @Test(arguments: seeds(20))
   func arrangementsOfAtomicStateReplayWhileThreadsWrite(seed: UInt64) {
     final class Pool: SharedObservable, @unchecked Sendable {
       @ObservedAtomic var counters: [Counter] = []

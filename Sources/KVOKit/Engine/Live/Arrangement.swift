@@ -1,6 +1,20 @@
-/// The node of an `@Arranged` property.
+/// The node of a live collection whose value is an array.
 @usableFromInline
 final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchecked Sendable {
+  @usableFromInline
+  override init(
+    at slot: UnsafeMutableRawPointer, in owner: AnyObject, _ descriptor: PropertyDescriptor, declaredAt site: CallSite,
+    evaluate: @escaping Evaluate
+  ) {
+    super.init(at: slot, in: owner, descriptor, declaredAt: site, evaluate: evaluate)
+    traits = .editable
+  }
+
+  @inlinable @inline(__always)
+  static func formula<Owner: AnyObject>(_ run: @escaping (ArrangedValue, Owner, Recording) -> Comparison) -> Evaluate {
+    { run(unsafeDowncast($0, to: ArrangedValue.self), unsafeDowncast($1, to: Owner.self), $2) }
+  }
+
   /// An observer whose path has just left this object still needs its old value.
   deinit {
     if hasFeeds, let value { tellFeeds(Edit(old: value, new: nil), on: .current) }
@@ -18,9 +32,28 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
     guard value == nil || !change.isEmpty else { return .same }
     var array: [Element] = value.take() ?? []
     if hasFeeds { tellFeeds(change.edit(of: array).erased, on: scheduler) }
+    if !_isPOD(Element.self), change.removed.count > change.moves.count {
+      KeptValues(change.removed.map { array[$0] }).releaseAfterRun(on: scheduler)
+    }
     array.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
     value = array
     return .different
+  }
+}
+
+/// Keeps the user's values until a cached value is up to date, since the `deinit` of an object in them may read it.
+@usableFromInline
+final class KeptValues<Value> {
+  @usableFromInline let values: [Value]
+
+  @inlinable
+  init(_ values: [Value]) {
+    self.values = values
+  }
+
+  @usableFromInline
+  func releaseAfterRun(on scheduler: Scheduler) {
+    scheduler.withGraph { $0.releaseLater(.passRetained(self)) }
   }
 }
 
@@ -28,25 +61,31 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
 @usableFromInline
 final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
   @usableFromInline let list: MemberList<Owner, Source, Key>
-  @usableFromInline let readDirection: (Owner) -> Bool
-  @usableFromInline let directionPart: Part
+  /// Also says whether the keys are others than before, so that each element needs a new one.
+  @usableFromInline typealias ReadOrder = (Owner) -> (isAscending: Bool, hasNewKeys: Bool)
+
+  @usableFromInline let readOrder: ReadOrder
+  @usableFromInline let orderPart: Part
   @usableFromInline @exclusivity(unchecked) var sorted: SortedMembers<Source.Element, Key> = SortedMembers()
 
   @inlinable
-  init(of list: MemberList<Owner, Source, Key>, ascending: @escaping (Owner) -> Bool) {
-    self.list = list
-    readDirection = ascending
-    directionPart = Part(in: list.parts)
+  init(of list: MemberList<Owner, Source, Key>, readOrder: @escaping ReadOrder) {
+    (self.list, self.readOrder) = (list, readOrder)
+    orderPart = Part(in: list.parts)
   }
 
-  deinit { directionPart.retire() }
+  deinit { orderPart.retire() }
 
   @inlinable
   func run(for node: ArrangedValue<Source.Element>, in owner: Owner, _ recording: Recording) -> CachedNode.Comparison {
     let scheduler: Scheduler = .current
-    list.refresh(in: owner, besides: directionPart, on: scheduler) { sorted.note($0) }
-    var isAscending: Bool = sorted.isAscending
-    if !directionPart.state.isClean { directionPart.refresh(on: scheduler) { isAscending = readDirection(owner) } }
+    var (isAscending, hasNewKeys): (Bool, Bool) = (sorted.isAscending, false)
+    list.refresh(in: owner, besides: orderPart, on: scheduler) {
+      if !orderPart.state.isClean { orderPart.refresh(on: scheduler) { (isAscending, hasNewKeys) = readOrder(owner) } }
+      return hasNewKeys
+    } didRefresh: {
+      sorted.note($0)
+    }
     list.parts.finishRun(recording, of: owner)
     let change = sorted.settle(ascending: isAscending, stale: sorted.comparisons?.takeStale() ?? [])
     sorted.comparisons?.finishRun(recording, of: owner)

@@ -37,10 +37,14 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   /// Brings every member up to date. The caller must then call `parts.finishRun`.
   ///
   /// - Parameters:
-  ///   - otherPart: One that is in `parts` but is no member, and that the caller refreshes itself.
+  ///   - otherPart: One that is in `parts` but is no member.
+  ///   - refreshOtherPart: Returns whether every member must be evaluated again.
   ///   - didRefresh: Gets each member whose output or rank may have changed, including those that have left.
   @inlinable @inline(__always)
-  func refresh(in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, didRefresh: (Item) -> Void) {
+  func refresh(
+    in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, refreshOtherPart: () -> Bool = { false },
+    didRefresh: (Item) -> Void
+  ) {
     func refresh(_ member: Item) {
       if !member.isRetired, !member.state.isClean {
         member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
@@ -48,7 +52,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
       didRefresh(member)
     }
     var stale: [Part] = parts.takeStaleParts()
-    if parts.takeAnnouncement() { stale = invalidateAll(and: otherPart) }
+    if parts.takeAnnouncement() { stale = invalidateAll(and: [sourcePart, otherPart]) }
+    if refreshOtherPart() { stale = invalidateAll(and: []) }
     if !sourcePart.state.isClean { followSource(in: owner, on: scheduler) }
     // Each member is visited once, since it is seldom in the processor's cache.
     while let part: Part = stale.popLast() {
@@ -65,8 +70,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   }
 
   @usableFromInline
-  func invalidateAll(and otherPart: Part?) -> [Part] {
-    let all: [Part] = [sourcePart, otherPart].compactMap { $0 } + ordered + keyed.values.map { $0 }
+  func invalidateAll(and otherParts: [Part?]) -> [Part] {
+    let all: [Part] = otherParts.compactMap { $0 } + ordered + keyed.values.map { $0 }
     for part in all { part.withGraphLock { part.state = .dirty } }
     return all
   }

@@ -40,6 +40,15 @@ struct Rearrangement<Element> {
   @inlinable var isEmpty: Bool { removed.isEmpty && inserted.isEmpty }
 
   @inlinable
+  func map<Result>(_ transform: (Element) -> Result) -> Rearrangement<Result> {
+    var result = Rearrangement<Result>()
+    (result.removed, result.inserted, result.arrivals, result.moves) = (
+      removed, inserted, arrivals.map(transform), moves
+    )
+    return result
+  }
+
+  @inlinable
   func edit(of array: [Element]) -> Edit<[Element]> {
     let (from, to) = ([Range<Int>](covering: removed), [Range<Int>](covering: inserted))
     if from.isEmpty { return Edit(.insertion, old: nil, new: arrivals, ranges: to) }

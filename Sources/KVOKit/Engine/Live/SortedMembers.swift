@@ -125,6 +125,17 @@ struct SortedMembers<Element, Key: Comparable> {
     return low
   }
 
+  /// The first member that passes a test, of those whose key is neither less nor greater than this one.
+  @inlinable
+  func firstMember(tiedWith key: Key, where isWanted: (Item) -> Bool) -> Item? {
+    for index in search(order.indices, for: key, .min)..<order.count {
+      let member: Item = placements[Int(order[index])].member.takeUnretainedValue()
+      if isWanted(member) { return member }
+      if !isPlaced(at: index, before: key, .max) { break }
+    }
+    return nil
+  }
+
   // MARK: - Where members are
 
   /// The ascending indexes of the placements that are leaving the order.
