@@ -74,3 +74,12 @@ thread_exit() {
     Tests/Platform/thread-exit.c -o "$scratch/thread-exit"
   "$scratch/thread-exit"
 }
+
+# A superclass from a module without reflection metadata must be reported, and its objects left alone.
+reflection() {
+  compile -Xfrontend -disable-reflection-metadata -parse-as-library -module-name Undescribed -emit-module \
+    -emit-module-path "$scratch/Undescribed.swiftmodule" -wmo -c Tests/Platform/Undescribed.swift -o "$scratch/Undescribed.o"
+  compile -I "$scratch" Tests/Platform/missing-metadata.swift "$scratch/Undescribed.o" \
+    $strict/debug/{CKVOKit,KVOKit}.build/*.o -o "$scratch/missing-metadata"
+  "$scratch/missing-metadata"
+}

@@ -1,5 +1,13 @@
 #include "CKVOKit.h"
 
+#include <string.h>
+#if __has_feature(ptrauth_calls)
+#include <ptrauth.h>
+#define WITHOUT_SIGNATURE(pointer) ptrauth_strip(pointer, ptrauth_key_process_independent_data)
+#else
+#define WITHOUT_SIGNATURE(pointer) (pointer)
+#endif
+
 // The Swift runtime exports these for its own reflection.
 extern __attribute__((swiftcall)) intptr_t swift_reflectionMirror_recursiveCount(const void *type);
 extern __attribute__((swiftcall)) const void *swift_reflectionMirror_recursiveChildMetadata(
@@ -14,6 +22,88 @@ const void *kvo_field_type(const void *type, intptr_t index, kvo_field_name *nam
 
 intptr_t kvo_field_offset(const void *type, intptr_t index) {
   return swift_reflectionMirror_recursiveChildOffset(type, index);
+}
+
+// The layouts below are part of Swift's stable ABI.
+typedef struct {
+  uint32_t flags;
+  int32_t parent, name, accessor, fields;
+  union {
+    struct {
+      uint32_t superclass, negative_size, positive_size, member_count, field_count;
+    } of_class;
+    uint32_t payload_count;  // In the lower three bytes.
+  };
+} type_descriptor;
+
+typedef struct {
+  uint32_t header[4];
+  struct {
+    uint32_t flags;
+    int32_t type_name, name;
+  } records[];
+} field_descriptor;
+
+typedef struct {
+  const void *functions[8];
+  size_t size, stride;
+  uint32_t flags;
+} value_witnesses;
+
+extern __attribute__((swiftcall)) const type_descriptor *swift_getTypeContextDescriptor(const void *type);
+extern __attribute__((swiftcall)) const void *swift_getTypeByMangledNameInContext(
+    const uint8_t *name, size_t length, const type_descriptor *context, const void *const *generic_arguments);
+
+static const type_descriptor *descriptor_of(const void *type) {
+  return WITHOUT_SIGNATURE(swift_getTypeContextDescriptor(type));
+}
+
+static const void *follow(const int32_t *relative) { return *relative ? (const char *)relative + *relative : 0; }
+
+bool kvo_hides_fields(const void *class_type) {
+  // A class that was written in Objective-C has no descriptor.
+  const type_descriptor *descriptor = descriptor_of(class_type);
+  return descriptor && !descriptor->fields && descriptor->of_class.field_count > 0;
+}
+
+intptr_t kvo_payload_count(const void *enum_type) {
+  const type_descriptor *descriptor = descriptor_of(enum_type);
+  return descriptor->fields ? (intptr_t)(descriptor->payload_count & 0xFFFFFF) : -1;
+}
+
+const void *kvo_payload_type(const void *enum_type, intptr_t index) {
+  const field_descriptor *cases = follow(&descriptor_of(enum_type)->fields);
+  const uint8_t *name = follow(&cases->records[index].type_name);
+  if (!name) return 0;
+  // A byte below 0x20 starts a reference, which may have zeros in it.
+  size_t length = 0;
+  while (name[length]) length += name[length] < 0x18 ? 1 + sizeof(int32_t) : name[length] < 0x20 ? 1 + sizeof(void *) : 1;
+  return swift_getTypeByMangledNameInContext(
+      name, length, swift_getTypeContextDescriptor(enum_type), (const void *const *)enum_type + 2);
+}
+
+bool kvo_is_copyable(const void *type) {
+  enum { not_copyable = 0x800000 };
+  const value_witnesses *witnesses = WITHOUT_SIGNATURE(((const value_witnesses *const *)type)[-1]);
+  return !(witnesses->flags & not_copyable);
+}
+
+enum { block = 256 };
+
+intptr_t kvo_same_bytes_after(const void *start, const void *other_start, intptr_t limit) {
+  const char *one = start, *other = other_start;
+  intptr_t same = one == other ? limit : 0;
+  while (limit - same >= block && !memcmp(one + same, other + same, block)) same += block;
+  while (same < limit && one[same] == other[same]) same++;
+  return same;
+}
+
+intptr_t kvo_same_bytes_before(const void *end, const void *other_end, intptr_t limit) {
+  const char *one = end, *other = other_end;
+  intptr_t same = one == other ? limit : 0;
+  while (limit - same >= block && !memcmp(one - same - block, other - same - block, block)) same += block;
+  while (same < limit && one[-same - 1] == other[-same - 1]) same++;
+  return same;
 }
 
 // Part of Swift's stable ABI. Without the flag for tracking, the access ends at once.

@@ -122,6 +122,19 @@ intptr_t kvo_field_count(const void *type);
 const void *kvo_field_type(const void *type, intptr_t index, kvo_field_name *name);
 intptr_t kvo_field_offset(const void *type, intptr_t index);
 
+// Whether a class has stored properties of its own, and was built without the metadata that describes them.
+bool kvo_hides_fields(const void *class_type);
+
+// The cases of an enum that have a payload, or -1 without reflection metadata. A type that cannot be found is null.
+intptr_t kvo_payload_count(const void *enum_type);
+const void *_Nullable kvo_payload_type(const void *enum_type, intptr_t index);
+
+bool kvo_is_copyable(const void *type);
+
+// How many bytes at the start of two blocks are the same, and how many before their ends. Each is at most `limit`.
+intptr_t kvo_same_bytes_after(const void *start, const void *other_start, intptr_t limit);
+intptr_t kvo_same_bytes_before(const void *end, const void *other_end, intptr_t limit);
+
 // Traps, as Swift would, if a property is being accessed further down the stack.
 void kvo_check_exclusivity(void *field);
 

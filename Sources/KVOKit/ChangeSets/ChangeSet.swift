@@ -16,8 +16,8 @@ public struct ChangeSet: RandomAccessCollection {
 
   /// Where an object is now, as in `["children", "3"]`: empty for the root, and nil for an object that has left.
   ///
-  /// The steps are property names, array indexes and the descriptions of dictionary keys. A member of a set adds no step.
-  /// For an object that can be reached in several ways, this is one of them.
+  /// The steps are the names of properties and cases, indexes, and the descriptions of dictionary keys. A member of a set
+  /// adds no step. For an object that can be reached in several ways, this is one of them.
   ///
   /// - Complexity: The length of the path. The first call after a collection on the way was reordered or assigned also
   ///   goes through that collection.

@@ -19,9 +19,9 @@ extension KeyValueObservable {
   /// }
   /// ```
   ///
-  /// It follows the strong wrapped properties into observable objects, through optionals, arrays, sets and dictionary
-  /// values. An object is covered from the store that adds it until the end of the change set in which it leaves.
-  /// The properties in `ignored`, which may be of any class, are neither recorded nor followed.
+  /// It follows strong wrapped properties and constants into observable objects, through values of any type. An object is
+  /// covered from the store that adds it until the end of the change set in which it leaves.
+  /// The properties and constants in `ignored`, which may be of any class, are neither recorded nor followed.
   ///
   /// - Complexity: Starting and ending are linear in the number of properties covered.
   public func observeDeeply(
@@ -35,8 +35,8 @@ extension KeyValueObservable {
     followingLinks: Bool, ignoring ignored: [AnyKeyPath], _ request: Request, _ handler: @escaping (ChangeSet) -> Void
   ) -> KeyValueObservation {
     let client: Journal.Client = .observer { handler(ChangeSet(page: $0)) }
-    return KeyValueObservation(
-      Journal.start(on: self, followingLinks: followingLinks, ignoring: ignored, request, for: client))
+    let scope = JournalScope(followsLinks: followingLinks, ignored: ignored)
+    return KeyValueObservation(Journal.start(on: self, scope, request, for: client))
   }
 }
 

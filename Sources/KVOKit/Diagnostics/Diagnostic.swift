@@ -21,6 +21,8 @@ public struct Diagnostic: Hashable, Sendable, CustomStringConvertible {
     public static let dependencyCycle: Kind = Kind(description: "dependencyCycle")
     /// The storage of an `@ObservedAtomic` property was copied from another one, as in `_count = other._count`.
     public static let copiedWrapper: Kind = Kind(description: "copiedWrapper")
+    /// Change sets or undo met a class that was built without reflection metadata, and so left its objects out.
+    public static let missingMetadata: Kind = Kind(description: "missingMetadata")
   }
 
   /// The sort of mistake.

@@ -10,7 +10,7 @@
 // - `CollectionWatcher` hears a `CollectionUpdate` straight after each store of a collection, in a batch too.
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
-// - `Journal` hears every store to an object graph. It gives a `JournalEntry` for each, or a `RestorableChange`.
+// - `Journal` hears every store within a `JournalScope`. It gives a `JournalEntry` for each, or a `RestorableChange`.
 // - `Origin` and `Pause` mark stores, and those that handlers make in response. `Turn` tells when all of them are over.
 //
 // To write:

@@ -1,6 +1,6 @@
 import CKVOKit
 
-/// A stored property of a class, as the runtime describes it.
+/// A stored property of a class or a struct, or an element of a tuple, as the runtime describes it.
 ///
 /// `Mirror` is built on the same calls, but needs an instance, copies every value out of it and hides the offsets. The
 /// calls are not documented, so they are first tried on a class whose layout is known.
@@ -8,6 +8,9 @@ struct ClassField {
   let label: String
   let type: Any.Type
   let offset: Int
+  /// False for a weak or unowned reference.
+  let isStrong: Bool
+  let isConstant: Bool
 
   /// Whether the runtime answers as expected. If it does not, no class has any fields.
   static let areAvailable: Bool = {
@@ -17,7 +20,7 @@ struct ClassField {
     ]
     let fields: [ClassField] = describe(FieldTrial.self)
     return fields.map(\.offset) == expected && fields.map(\.label) == ["inherited", "own"]
-      && fields[0].type == UInt8.self && fields[1].type == String.self
+      && fields[0].type == UInt8.self && fields[1].type == String.self && fields[1].isStrong && !fields[1].isConstant
   }()
 
   /// The name of the property that a wrapper's storage belongs to.
@@ -26,12 +29,20 @@ struct ClassField {
     String(label.filter { $0 != "`" }.dropFirst().map { $0 == "\u{A0}" ? " " : $0 })
   }
 
-  /// The fields of a class, those of its base class first.
-  static func all(of type: AnyClass) -> [ClassField] {
+  /// The fields of a type, those of a base class first.
+  static func all(of type: Any.Type) -> [ClassField] {
     areAvailable ? describe(type) : []
   }
 
-  private static func describe(_ type: AnyClass) -> [ClassField] {
+  /// The class or superclass whose fields `all` leaves out, because a module was built without reflection metadata.
+  static func undescribedClass(in type: AnyClass) -> AnyClass? {
+    guard areAvailable else { return type }
+    return sequence(first: type, next: _getSuperclass).first {
+      kvo_hides_fields(unsafeBitCast($0 as Any.Type, to: UnsafeRawPointer.self))
+    }
+  }
+
+  private static func describe(_ type: Any.Type) -> [ClassField] {
     let metadata = unsafeBitCast(type, to: UnsafeRawPointer.self)
     return (0..<kvo_field_count(metadata)).map { index in
       var name = kvo_field_name()
@@ -39,7 +50,7 @@ struct ClassField {
       defer { name.release?(name.text) }
       return ClassField(
         label: name.text.map { String(cString: $0) } ?? "", type: unsafeBitCast(fieldType, to: Any.Type.self),
-        offset: kvo_field_offset(metadata, index))
+        offset: kvo_field_offset(metadata, index), isStrong: name.is_strong, isConstant: !name.is_variable)
     }
   }
 }

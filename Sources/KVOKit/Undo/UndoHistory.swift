@@ -13,7 +13,6 @@
 /// A history keeps the removed objects that its steps need, but not its root, so a document can own its history. It is
 /// for one thread at a time: ignore the properties that other threads write.
 public final class UndoHistory: KeyValueObservable {
-  /// In an object of its own, which deep observation of a document that owns its history does not find.
   private final class Status: KeyValueObservable {
     @Observed var canUndo: Bool = false
     @Observed var canRedo: Bool = false
@@ -26,7 +25,8 @@ public final class UndoHistory: KeyValueObservable {
     }
   }
 
-  private let status: Status = Status()
+  /// Not a constant, or it would be part of a document that owns its history.
+  private var status: Status = Status()
   private let log: UndoLog = UndoLog()
   private let tracks: CollectionTrack.Table = CollectionTrack.Table()
   private var stack: UndoStack = UndoStack()
@@ -44,8 +44,7 @@ public final class UndoHistory: KeyValueObservable {
       if isInLoop { self?.closeStep() } else { self?.update {} }
     }
     let request = Request([.old, .new], fileID, line)
-    observation = KeyValueObservation(
-      Journal.start(on: root, followingLinks: true, ignoring: ignored, request, for: client))
+    observation = KeyValueObservation(Journal.start(on: root, JournalScope(ignored: ignored), request, for: client))
   }
 
   // MARK: - State

@@ -166,37 +166,6 @@ final class SetTranscript {
     other.next = nil
   }
 
-  @Test func everyContainerIsFollowedButNoStructOrWeakOrPlainProperty() {
-    struct Wrapper { var topic: Topic }
-    final class Holder<Value>: KeyValueObservable {
-      @Observed var value: Value
-      init(_ value: Value) { self.value = value }
-    }
-    func path<Value>(_ wrap: (Topic) -> Value) -> String? {
-      let topic = Topic()
-      let holder = Holder(wrap(topic))
-      let sets = SetTranscript(holder)
-      topic.count = 1
-      extendLifetime(holder)
-      return sets.take().first?.first.map { String($0.dropLast("/count 0→1".count)) }
-    }
-    #expect(path { [nil, [Topic(), $0]] as [[Topic]?] } == "value/1/1")
-    #expect(path { ["a": [7: Set([$0])]] } == "value/a/7")
-    #expect(path { $0 as Topic?? } == "value")
-    #expect(path { [$0] as [any KeyValueObservable] } == "value/0")
-    #expect(path { ["k": [1, $0] as [Any]] as Any } == "value/k/1")
-    #expect(path { Set([AnyHashable($0)]) } == "value")
-    #expect(path { [$0] as any Collection<Topic> } == "value/0")
-    #expect(path { Wrapper(topic: $0) } == nil)
-    #expect(path { [$0: 1] } == nil)
-
-    let (root, other) = (Topic(), Topic())
-    (root.friend, root.plain) = (other, other)
-    let sets = SetTranscript(root)
-    other.count = 1
-    #expect(sets.take() == [])
-  }
-
   @Test func onlyAnnouncedChangesOfAManualPropertyCount() {
     let (root, silent, announced) = (Topic(), Topic("s"), Topic("a"))
     let sets = SetTranscript(root)

@@ -11,6 +11,8 @@ final class Coverage {
     let id: ObjectIdentifier
     /// Nil for the root, which the journal must not keep alive.
     let object: AnyObject?
+    /// Nil until they have been chosen for its class.
+    @exclusivity(unchecked) fileprivate(set) var fields: ChosenFields?
     @exclusivity(unchecked) fileprivate(set) var firstLink: Link?
     @exclusivity(unchecked) fileprivate(set) var incoming: Bag<Link> = Bag()
     /// The one of `incoming` by which it is known to be reached. The routes form a tree.
@@ -30,10 +32,10 @@ final class Coverage {
     var links: some Sequence<Link> { sequence(state: firstLink) { link in exchange(&link, with: link?.next) } }
   }
 
-  /// A property of a member, and the members that its value holds.
+  /// A property or a constant of a member, and the members that its value holds.
   final class Link: HashedByIdentity {
     let owner: Member
-    let field: WrappedField
+    let field: ObjectField
     fileprivate let next: Link?
     @exclusivity(unchecked) fileprivate(set) var targets: Bag<Member> = Bag()
     /// Before the first, `targets` may be from the middle of a mutation in place, and so fit no store's old value.
@@ -41,21 +43,21 @@ final class Coverage {
     /// Made when a path is first asked for.
     @exclusivity(unchecked) var positions: Positions?
 
-    fileprivate init(_ field: WrappedField, of owner: Member) {
+    fileprivate init(_ field: ObjectField, of owner: Member) {
       (self.owner, self.field, next) = (owner, field, owner.firstLink)
     }
   }
 
   /// Work that cannot be done under the lock.
   enum Chore {
-    /// The member is the first of its class, and the key paths to ignore have to be tried on it.
+    /// The member is the first of its class, and key paths have to be tried on it or a mistake reported.
     case chooseFields(Member)
-    case readAtomicLink(Member, WrappedField)
+    /// The property is atomic, or its value has a collection in it that only the user's code can go through.
+    case readLink(Member, ObjectField)
   }
 
   let root: Member
-  let ignored: [AnyKeyPath]
-  private let followsLinks: Bool
+  let scope: JournalScope
   @exclusivity(unchecked) var chores: [Chore] = []
   /// The covered members that have no route.
   @exclusivity(unchecked) var cutOff: [Member] = []
@@ -63,12 +65,12 @@ final class Coverage {
   @exclusivity(unchecked) var needsRepair: Bool = false
   @exclusivity(unchecked) var repairCount: Int = 0
   @exclusivity(unchecked) private(set) var members: [ObjectIdentifier: Member] = [:]
-  @exclusivity(unchecked) private var fieldsByClass: [ObjectIdentifier: [WrappedField]] = [:]
+  @exclusivity(unchecked) private var fieldsByClass: [ObjectIdentifier: ChosenFields] = [:]
   /// Those that have joined, and whose own properties are still to be looked at.
   @exclusivity(unchecked) private var newcomers: Queue<Member> = Queue()
 
-  init(of object: AnyObject, followsLinks: Bool, ignoring ignored: [AnyKeyPath]) {
-    (root, self.followsLinks, self.ignored) = (Member(object, isRoot: true), followsLinks, ignored)
+  init(of object: AnyObject, scope: JournalScope) {
+    (root, self.scope) = (Member(object, isRoot: true), scope)
     root.isCovered = true
     members[root.id] = root
     chores = [.chooseFields(root)]
@@ -77,25 +79,29 @@ final class Coverage {
   // MARK: - Joining
 
   /// Covers a member whose fields have now been chosen, and all that it leads to.
-  func cover(_ member: Member, as object: AnyObject, fields: [WrappedField], for journal: Dependent) {
+  func cover(_ member: Member, as object: AnyObject, fields: ChosenFields, for journal: Dependent) {
     fieldsByClass[ObjectIdentifier(type(of: object))] = fields
     if member.isCovered { open(member, as: object, for: journal) }
     openNewcomers(for: journal)
   }
 
-  /// Brings a link up to date after a store. It returns whether any member lost a reference by it.
-  func follow(_ change: Edit<Any>, of field: WrappedField, in member: Member, for journal: Dependent) -> Bool {
-    guard followsLinks, field.isLink, member.isCovered else { return false }
-    let link: Link = link(field, of: member)
-    if !exchange(&link.hasHeardStore, with: true), change.kind == .setting {
-      return follow(whole: change.newValue, of: field, in: member, for: journal)
+  /// Brings a link up to date after a store. It returns whether any member may have lost a reference by it.
+  func follow(_ store: Store, in member: Member, for journal: Dependent) -> Bool {
+    let field: WrappedField = store.field
+    guard member.isCovered, member.fields?.links.contains(field) == true else { return false }
+    let (link, change): (Link, Edit<Any>) = (link(field, of: member), (store.whole ?? store).change)
+    let isFirst: Bool = !exchange(&link.hasHeardStore, with: true)
+    // A store that replaces all of a value need not have the old value that was followed.
+    let isWhole: Bool = store.whole != nil || isFirst && change.kind == .setting
+    let (old, new): (Any?, Any?) = isWhole ? (nil, change.newValue) : Self.differingParts(of: change)
+    guard let going: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: old),
+      let coming: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: new)
+    else {
+      link.positions = nil
+      chores.append(.readLink(member, field))
+      return true
     }
-    var (going, coming): (ArraySlice<AnyObject>, ArraySlice<AnyObject>) = (
-      objects(in: change.oldValue)[...], objects(in: change.newValue)[...]
-    )
-    // Most assignments to an array leave most of it as it was.
-    while !going.isEmpty, going.first === coming.first { _ = (going.removeFirst(), coming.removeFirst()) }
-    while !going.isEmpty, going.last === coming.last { _ = (going.removeLast(), coming.removeLast()) }
+    if isWhole { return setTargets(coming, of: field, in: member, for: journal) }
 
     if link.positions?.update(after: change) == false { link.positions = nil }
     for object in coming { connect(link, to: object) }
@@ -106,14 +112,22 @@ final class Coverage {
     return !going.isEmpty
   }
 
-  /// The same for a link whose former value may not be the one that was followed.
+  /// Most assignments to an array leave most of it as it was.
+  private static func differingParts(of change: Edit<Any>) -> (Any?, Any?) {
+    guard change.kind == .setting, let new: Any = change.newValue, let old = change.oldValue as? any AnyArray else {
+      return (change.oldValue, change.newValue)
+    }
+    return old.withoutSameEnds(as: new)
+  }
+
+  /// Gives a link all its targets anew. It returns whether it had any.
   @discardableResult
-  func follow(whole value: Any?, of field: WrappedField, in member: Member, for journal: Dependent) -> Bool {
-    guard followsLinks, field.isLink, member.isCovered else { return false }
+  func setTargets(_ objects: [AnyObject], of field: ObjectField, in member: Member, for journal: Dependent) -> Bool {
+    guard member.isCovered else { return false }
     let link: Link = link(field, of: member)
     let going: [Member] = link.targets.elements
     link.positions = nil
-    for object in objects(in: value) { connect(link, to: object) }
+    for object in objects { connect(link, to: object) }
     for target in going { disconnect(link, from: target) }
     openNewcomers(for: journal)
     return !going.isEmpty
@@ -126,30 +140,32 @@ final class Coverage {
   }
 
   private func open(_ member: Member, as object: AnyObject, for journal: Dependent) {
-    guard let fields: [WrappedField] = chosenFields(of: object) else { return chores.append(.chooseFields(member)) }
-    let isPinned: Bool = member.pins != nil
-    for field in fields {
-      let property: Property = field.property(of: object)
-      if !isPinned { member.pins = journal.pin(to: property, along: member.pins) }
-      guard followsLinks, field.isLink else { continue }
-      if property.kind == .atomic {
-        chores.append(.readAtomicLink(member, field))
-      } else {
-        for target in objects(in: property.erasedValue) { connect(link(field, of: member), to: target) }
+    guard let fields: ChosenFields = member.fields ?? chosenFields(of: object) else {
+      return chores.append(.chooseFields(member))
+    }
+    member.fields = fields
+    if member.pins == nil {
+      for field in fields.heard { member.pins = journal.pin(to: field.property(of: object), along: member.pins) }
+    }
+    for field in fields.links {
+      var targets: [AnyObject]?
+      if (field as? WrappedField)?.property(of: object).kind != .atomic {
+        field.withValue(in: object) { targets = ObjectSearch.objectsWithoutUserCode(in: $0) }
       }
+      if targets == nil { chores.append(.readLink(member, field)) }
+      for target in targets ?? [] { connect(link(field, of: member), to: target) }
     }
   }
 
   /// Nil if that takes a chore.
-  func chosenFields(of object: AnyObject) -> [WrappedField]? {
+  func chosenFields(of object: AnyObject) -> ChosenFields? {
     let type = ObjectIdentifier(type(of: object))
-    if fieldsByClass[type] == nil, !ignored.contains(where: { $0.applies(to: object) }) {
-      fieldsByClass[type] = WrappedField.all(of: object)
-    }
+    if let known: ChosenFields = fieldsByClass[type] { return known }
+    fieldsByClass[type] = scope.fieldsWithoutUserCode(of: object)
     return fieldsByClass[type]
   }
 
-  private func link(_ field: WrappedField, of member: Member) -> Link {
+  private func link(_ field: ObjectField, of member: Member) -> Link {
     if let link: Link = member.links.first(where: { $0.field === field }) { return link }
     let link = Link(field, of: member)
     member.firstLink = link
@@ -158,9 +174,10 @@ final class Coverage {
 
   private func connect(_ link: Link, to object: AnyObject) {
     let known: Member? = members[ObjectIdentifier(object)]
-    guard known !== root, known != nil || chosenFields(of: object)?.isEmpty != true else { return }
+    let fields: ChosenFields? = known == nil ? chosenFields(of: object) : nil
+    guard known !== root, fields?.isObservable != false else { return }
     let member: Member = known ?? Member(object, isRoot: false)
-    if known == nil { members[member.id] = member }
+    if known == nil { (members[member.id], member.fields) = (member, fields) }
     link.targets.insert(member)
     member.incoming.insert(link)
     needsRepair = true
@@ -221,13 +238,5 @@ final class Coverage {
   private func forget(_ member: Member, in journal: Dependent) {
     members[member.id] = nil
     if let pins: Edge = member.pins.take() { journal.unpin(pins) }
-  }
-}
-
-extension AnyKeyPath {
-  /// Whether the path can be read from this object.
-  func applies(to object: AnyObject) -> Bool {
-    func isInstance<Root>(of _: Root.Type) -> Bool { object is Root }
-    return _openExistential(Self.rootType, do: isInstance)
   }
 }

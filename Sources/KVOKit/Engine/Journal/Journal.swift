@@ -28,12 +28,10 @@ final class Journal: Reaction, @unchecked Sendable {
   /// Nil once the journal has ended.
   @exclusivity(unchecked) private var client: Client?
 
-  static func start(
-    on root: AnyObject, followingLinks: Bool, ignoring ignored: [AnyKeyPath], _ request: Request, for client: Client
-  ) -> Subscription {
-    let coverage = Coverage(of: root, followsLinks: followingLinks, ignoring: ignored)
+  static func start(on root: AnyObject, _ scope: JournalScope, _ request: Request, for client: Client) -> Subscription {
+    let coverage = Coverage(of: root, scope: scope)
     let journal = Journal(coverage, root: WeakHandle(root), request, for: client)
-    if WrappedField.all(of: root).isEmpty { Diagnostics.reportNotObservable("\(type(of: root))", at: request.site) }
+    if scope.findsNothing(in: root) { Diagnostics.reportNotObservable("\(type(of: root))", at: request.site) }
     journal.finish(exchange(&coverage.chores, with: []))
     return journal.subscription
   }
@@ -100,10 +98,7 @@ final class Journal: Reaction, @unchecked Sendable {
 
   private func follow(_ store: Store, in set: PendingSet) -> [Coverage.Chore] {
     guard let member: Coverage.Member = coverage.members[ObjectIdentifier(store.owner)] else { return [] }
-    let hasCut: Bool =
-      store.whole.map { coverage.follow(whole: $0.change.newValue, of: store.field, in: member, for: self) }
-      ?? coverage.follow(store.change, of: store.field, in: member, for: self)
-    if hasCut { set.hasCutLinks = true }
+    if coverage.follow(store, in: member, for: self) { set.hasCutLinks = true }
     return exchange(&coverage.chores, with: [])
   }
 
@@ -122,37 +117,22 @@ final class Journal: Reaction, @unchecked Sendable {
       switch chore {
       case .chooseFields(let member):
         guard let object: AnyObject = object(of: member) else { continue }
-        let fields: [WrappedField] = lock.withLock { coverage.chosenFields(of: object) } ?? chooseFields(of: object)
+        let fields: ChosenFields =
+          lock.withLock { coverage.chosenFields(of: object) }
+          ?? coverage.scope.fields(of: object, reportingAt: subscription.request.site)
         locked { coverage.cover(member, as: object, fields: fields, for: self) }
-      case .readAtomicLink(let member, let field):
+      case .readLink(let member, let field):
         withValue(of: field, in: member) { value in
-          locked { coverage.follow(whole: value, of: field, in: member, for: self) }
+          let objects: [AnyObject] = ObjectSearch.objects(in: value)
+          locked { coverage.setTargets(objects, of: field, in: member, for: self) }
+          extendLifetime(objects)
         }
       }
     }
   }
 
-  /// No other thread can write the property while `body` runs.
-  private func withValue(of field: WrappedField, in member: Coverage.Member, _ body: (Any) -> Void) {
-    guard let object: AnyObject = object(of: member) else { return }
-    let property: Property = field.property(of: object)
-    property.excludingWrites { body(property.erasedValue) }
-    extendLifetime(object)
-  }
-
-  private func chooseFields(of object: AnyObject) -> [WrappedField] {
-    let all: [WrappedField] = WrappedField.all(of: object)
-    let ignored: [WrappedField] = coverage.ignored.filter { $0.applies(to: object) }.compactMap { keyPath in
-      if let field: WrappedField = all.first(where: { $0.isNamed(by: keyPath, in: object) }) { return field }
-      Diagnostics.report(
-        .notObservable, at: subscription.request.site,
-        """
-        A path to \(type(of: keyPath).valueType) in `ignoring:` is not a wrapped, stored property of \
-        \(type(of: keyPath).rootType), so nothing is ignored for it. Name each property from the class that has it.
-        """)
-      return nil
-    }
-    return all.filter { field in !ignored.contains { $0 === field } }
+  private func withValue(of field: ObjectField, in member: Coverage.Member, _ body: (Any) -> Void) {
+    if let object: AnyObject = object(of: member) { field.withValue(in: object, body) }
   }
 
   // MARK: - Delivering
@@ -201,7 +181,7 @@ final class Journal: Reaction, @unchecked Sendable {
     guard let route = lock.withLock({ coverage.route(to: ObjectIdentifier(object)) }) else { return nil }
     var path: [String] = []
     for (link, target) in route {
-      guard let steps: [ContainerStep] = position(of: target, in: link) else { return nil }
+      guard let steps: [ValueStep] = position(of: target, in: link) else { return nil }
       path.append(link.field.name)
       for step in steps {
         switch step {
@@ -213,8 +193,8 @@ final class Journal: Reaction, @unchecked Sendable {
     return path
   }
 
-  private func position(of target: Coverage.Member, in link: Coverage.Link) -> [ContainerStep]? {
-    var steps: [ContainerStep]? = lock.withLock { link.positions?[target.id] }
+  private func position(of target: Coverage.Member, in link: Coverage.Link) -> [ValueStep]? {
+    var steps: [ValueStep]? = lock.withLock { link.positions?[target.id] }
     guard steps == nil else { return steps }
     withValue(of: link.field, in: link.owner) { value in
       let positions = Positions(in: value)

@@ -12,39 +12,33 @@ extension StoringWrapper {
   @usableFromInline static var isWeak: Bool { false }
 }
 
-/// One wrapped, stored property of a class. It is found from the class's layout, so nobody has to list it.
-final class WrappedField: @unchecked Sendable {
-  private static let byClass: Locked<[ObjectIdentifier: [WrappedField]]> = Locked([:])
-
-  let name: String
-  let offset: Int
-  /// Whether it may hold objects strongly.
-  let isLink: Bool
+/// One wrapped, stored property of a class.
+final class WrappedField: ObjectField, @unchecked Sendable {
   let isWeak: Bool
   let isEditable: Bool
   private let wrapper: any StoringWrapper.Type
-  private let valueType: Any.Type
   private let descriptor: PropertyDescriptor
 
-  /// Those of the object's class, inherited and private ones too.
-  static func all(of object: AnyObject) -> [WrappedField] {
-    let type: AnyClass = type(of: object)
-    if let known: [WrappedField] = byClass.withLock({ $0[ObjectIdentifier(type)] }) { return known }
-    let fields: [WrappedField] = ClassField.all(of: type).compactMap { WrappedField($0, of: object) }.map {
+  /// Nil if the field is not the storage of such a property.
+  static func shared(for field: ClassField, of object: AnyObject) -> WrappedField? {
+    WrappedField(field, of: object).map {
       unsafeDowncast($0.descriptor.companion.storeIfNil($0), to: WrappedField.self)
     }
-    byClass.withLock { $0[ObjectIdentifier(type)] = fields }
-    return fields
   }
 
   private init?(_ field: ClassField, of object: AnyObject) {
     guard let wrapper = field.type as? any StoringWrapper.Type else { return nil }
-    (self.wrapper, name, offset, isWeak) = (wrapper, field.wrappedName, field.offset, wrapper.isWeak)
-    valueType = wrapper.valueType
-    isLink = !wrapper.isWeak && mayHoldObjects(wrapper.valueType)
+    (self.wrapper, isWeak) = (wrapper, wrapper.isWeak)
     descriptor = .shared(
       for: Unmanaged.passUnretained(object).toOpaque() + field.offset, in: object, valueType: wrapper.valueType)
     isEditable = descriptor.traits.contains(.editable)
+    super.init(name: field.wrappedName, offset: field.offset, type: wrapper.valueType, isStrong: !wrapper.isWeak)
+  }
+
+  override func withValue(in object: AnyObject, _ body: (Any) -> Void) {
+    let property: Property = property(of: object)
+    property.excludingWrites { body(property.erasedValue) }
+    extendLifetime(object)
   }
 
   func property(of object: AnyObject) -> Property {
@@ -53,7 +47,7 @@ final class WrappedField: @unchecked Sendable {
 
   /// Whether `keyPath` is this property of `object`. Only a getter can tell a property's key path, so this may read it.
   func isNamed(by keyPath: AnyKeyPath, in object: AnyObject) -> Bool {
-    guard type(of: keyPath).valueType == valueType, keyPath.applies(to: object) else { return false }
+    guard type(of: keyPath).valueType == layout.type, keyPath.applies(to: object) else { return false }
     let path = KeyPathShape(keyPath)
     guard path.isSingleStep else { return false }
     func readsOnlyThis() -> Bool {
