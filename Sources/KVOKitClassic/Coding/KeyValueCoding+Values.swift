@@ -39,7 +39,8 @@ extension KeyValueCoding {
 
   /// Sets several keys or paths in one batch, or throws and sets none.
   ///
-  /// A dictionary given for a key that holds a ``KeyValueCoding`` object is applied to that object.
+  /// A dictionary given for a key that holds a ``KeyValueCoding`` object is applied to that object. A path through a nil
+  /// link throws.
   public func setValuesForKeys(_ keyedValues: [String: Any]) throws {
     try WritePlan.set(keyedValues, on: self, validating: false)
   }

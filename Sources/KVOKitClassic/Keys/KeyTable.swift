@@ -33,6 +33,10 @@ final class KeyTable: Sendable {
     existing(for: type(of: object)) ?? make(for: type(of: object))
   }
 
+  static func of(class type: any KeyValueCoding.Type) -> KeyTable {
+    existing(for: type) ?? make(for: type)
+  }
+
   /// Finds a table without the cost of asking whether the type conforms.
   static func existing(for type: Any.Type) -> KeyTable? {
     let id = ObjectIdentifier(type)

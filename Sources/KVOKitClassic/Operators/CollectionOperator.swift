@@ -14,10 +14,12 @@ enum CollectionOperator: String, CaseIterable {
   case distinctUnionOfSets = "@distinctUnionOfSets"
 
   /// Nil for `@count`, which does not look at the elements.
-  func makeAggregate() -> (any Aggregate)? {
+  ///
+  /// - Parameter zero: What a sum is if no element has a value.
+  func makeAggregate(zero: @escaping () -> Number) -> (any Aggregate)? {
     switch self {
     case .count: nil
-    case .sum, .average: Total(isAverage: self == .average)
+    case .sum, .average: Total(isAverage: self == .average, zero: zero)
     case .minimum, .maximum: Extreme(isMaximum: self == .maximum)
     case .unionOfObjects: Union(flattens: false, form: .all)
     case .distinctUnionOfObjects: Union(flattens: false, form: .distinct)

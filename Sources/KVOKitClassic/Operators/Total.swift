@@ -3,19 +3,30 @@ import Foundation
 /// `@sum` and `@avg`. Each sort of number is summed apart, so that integers and decimals stay exact.
 struct Total: Aggregate {
   private let isAverage: Bool
+  private let zero: () -> Number
   private var count: Int = 0
+  private var hasTerms: Bool = false
   private var integers: Int128 = 0
   private var decimals: Decimal?
   private var doubles: Double?
 
-  init(isAverage: Bool) {
+  init(isAverage: Bool, zero: @escaping () -> Number) {
     self.isAverage = isAverage
+    self.zero = zero
   }
 
   mutating func add(_ value: Any?, budget _: inout ElementBudget) throws(Refusal) {
     count += 1
     guard let value: Any = try Nesting.unwrapped(value) else { return }
-    switch Number(value) ?? string(from: value).flatMap(Number.init(spelledBy:)) {
+    guard let term: Number = Number(value) ?? string(from: value).flatMap(Number.init(spelledBy:)) else {
+      throw Refusal(.typeMismatch, "\(summary(of: value)) is not a number, so it cannot be added")
+    }
+    try add(term)
+  }
+
+  private mutating func add(_ term: Number) throws(Refusal) {
+    hasTerms = true
+    switch term {
     case .whole(let integer):
       let (sum, overflows): (Int128, Bool) = integers.addingReportingOverflow(integer)
       guard !overflows else { throw Self.overflow(of: Int.self) }
@@ -26,13 +37,16 @@ struct Total: Aggregate {
       doubles = (doubles ?? 0) + double
     case .decimal(let decimal):
       decimals = try Self.exactSum(decimals ?? 0, decimal)
-    case nil:
-      throw Refusal(.typeMismatch, "\(summary(of: value)) is not a number, so it cannot be added")
     }
   }
 
   func result() throws(Refusal) -> Any? {
     if isAverage, count == 0 { return nil }
+    guard hasTerms else {
+      var typed: Total = self
+      try typed.add(zero())
+      return try typed.result()
+    }
     if let doubles {
       let sum: Double = doubles + Double(integers) + (decimals.map { Number.decimal($0).approximation } ?? 0)
       return isAverage ? sum / Double(count) : sum

@@ -60,7 +60,9 @@ struct CollectionWriter {
     let node: Node = isLocked ? Node(ignoringObjects: value) : Node(value)
     switch node {
     case .nothing:
-      return false
+      guard write.isOneOfSeveral else { return false }
+      let link: String = write.path.steps[..<step].joined(separator: ".")
+      throw Refusal(.nilValue, "the path meets nil at \(quoted(link)), so there is nowhere to store the value")
     case .object:
       objects.append((node, PendingWrite(write: write, step: step, depth: depth)))
       return false

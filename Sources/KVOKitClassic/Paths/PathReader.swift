@@ -7,6 +7,7 @@ private struct Level {
   let stepsForElements: Range<Int>
   /// The steps to take from the aggregate's result.
   let stepsAfter: Range<Int>
+  let termType: TermType
 }
 
 /// One reading of a path.
@@ -29,6 +30,8 @@ struct PathReader {
   private var budget: ElementBudget = ElementBudget()
   /// The elements of a collection are mostly of one class, so this saves looking up each one's key.
   private var lastLookup: (table: ObjectIdentifier, step: Int, accessor: Accessor?)?
+  /// A key of a collection gives an array of `Any`, so this keeps what is known of that for the step after it.
+  private var mappedTermType: TermType?
 
   init(_ path: StringPath, isRecorded: Bool = false, checkingFrom firstStepToCheck: Int = 0) {
     self.path = path
@@ -59,6 +62,7 @@ struct PathReader {
       } else {
         let level: Level = levels.removeLast()
         (value, steps) = (try path.blaming(level.aggregate.result), level.stepsAfter)
+        mappedTermType = steps.isEmpty ? nil : level.termType
       }
     }
   }
@@ -129,14 +133,19 @@ struct PathReader {
   /// Returns nil for `@count`, which does not look at the elements.
   private mutating func level(for list: any ListValue, steps: Range<Int>, depth: Int) throws -> Level? {
     let (name, rest): (String, Range<Int>) = (path.steps[steps.lowerBound], steps.dropFirst())
+    let termType: TermType =
+      mappedTermType.take() ?? TermType(elementType: type(of: list).elementType, firstStep: steps.lowerBound)
     let level: Level
     if name.utf8.first != UInt8(ascii: "@") {
       level = Level(
         unvisited: list.elementIterator(), aggregate: EachValue(count: list.count), stepsForElements: steps.prefix(1),
-        stepsAfter: rest)
+        stepsAfter: rest, termType: termType)
     } else if let collectionOperator = CollectionOperator(rawValue: name) {
-      guard let aggregate: any Aggregate = collectionOperator.makeAggregate() else { return nil }
-      level = Level(unvisited: list.elementIterator(), aggregate: aggregate, stepsForElements: rest, stepsAfter: 0..<0)
+      let aggregate: (any Aggregate)? = collectionOperator.makeAggregate { [path] in termType.zero(along: path) }
+      guard let aggregate else { return nil }
+      level = Level(
+        unvisited: list.elementIterator(), aggregate: aggregate, stepsForElements: rest, stepsAfter: 0..<0,
+        termType: termType)
     } else {
       let hint: String = Suggestion.hint(for: name, among: CollectionOperator.allCases.map(\.rawValue))
       throw path.error(Refusal(.invalidPath, "\(quoted(name)) is not an operator. \(hint)"))

@@ -10,13 +10,15 @@ final class Write {
   var value: Any?
   /// Whether the value is a dictionary that, if the path ends at an object, is applied to that object.
   let fillsObject: Bool
+  /// One of several values, which are set all or none, may not vanish at a nil link. A single one does, as in Cocoa.
+  let isOneOfSeveral: Bool
   /// Converting may run the user's code, such as `init(rawValue:)`. The results are kept, so that the write can be
   /// repeated under a lock without it.
   private var keys: [Place: Any] = [:]
   private var values: [ObjectIdentifier: Any] = [:]
 
-  init(_ value: Any?, at path: StringPath, appliesDictionaries: Bool) {
-    (self.value, self.path) = (value, path)
+  init(_ value: Any?, at path: StringPath, appliesDictionaries: Bool, isOneOfSeveral: Bool) {
+    (self.value, self.path, self.isOneOfSeveral) = (value, path, isOneOfSeveral)
     fillsObject = appliesDictionaries && Node(ignoringObjects: value).container is any DictionaryValue
   }
 

@@ -77,7 +77,7 @@ struct WritePlan {
   private mutating func add(_ value: Any?, at path: StringPath, from root: Any) throws -> Write {
     var valueBudget = ElementBudget()
     try path.blaming { () throws(Refusal) in try Nesting.check(value, against: &valueBudget) }
-    let write = Write(value, at: path, appliesDictionaries: purpose != .setOne)
+    let write = Write(value, at: path, appliesDictionaries: purpose != .setOne, isOneOfSeveral: false)
     var root: Any? = root
     _ = try carry(PendingWrite(write: write, step: 0, depth: 0), into: &root)
     try finish()
@@ -89,7 +89,8 @@ struct WritePlan {
     -> [Write]
   {
     let writes: [Write] = try values.sorted { $0.key < $1.key }.map { key, value in
-      Write(value, at: try StringPath(keyOrPath: key, in: table, from: type(of: object)), appliesDictionaries: true)
+      let path = try StringPath(keyOrPath: key, in: table, from: type(of: object))
+      return Write(value, at: path, appliesDictionaries: true, isOneOfSeveral: true)
     }
     waiting += writes.reversed().map { (.object(object, table), PendingWrite(write: $0, step: 0, depth: depth)) }
     return writes

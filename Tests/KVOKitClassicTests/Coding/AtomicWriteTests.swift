@@ -38,11 +38,12 @@ import Testing
     #expect(shared.info["inner"] as? [String: Int] == ["y": 1, "a": 2])
   }
 
-  @Test func aLinkThatIsRemovedMeanwhileLeavesNothingToWrite() throws {
+  @Test func aLinkThatIsRemovedMeanwhileMakesTheCallFail() throws {
     shared.info = ["inner": ["x": 1]]
     let log = try Log(shared, "info")
     shared.onTrigger = { [unowned shared] in shared.info = [:] }
-    try shared.setValuesForKeys(["info.inner.a": 2, "trigger": 0])
+    let error = failure { try shared.setValuesForKeys(["info.inner.a": 2, "queue": [1], "trigger": 0]) }
+    #expect(error?.kind == .nilValue && shared.queue == nil)
     #expect(shared.info.isEmpty && log.lines.count == 1)
   }
 

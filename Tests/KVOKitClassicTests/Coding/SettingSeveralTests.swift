@@ -40,6 +40,31 @@ private final class Lenient: Person {
     #expect(team.lead?.name == "Ada" && team.info.isEmpty && log.lines.isEmpty)
   }
 
+  @Test(arguments: [
+    ("lead.friend.age", "lead.friend"), ("lead.friend.nope", "lead.friend"), ("members.friend.age", "members.friend"),
+    ("info.missing.age", "info.missing"), ("info.null.age", "info.null"), ("info.list.age", "info.list"),
+  ])
+  func aPathThroughNilSetsNothing(path: String, link: String) throws {
+    let (ada, bo) = (Person("Ada"), Person("Bo"))
+    let team = Team(ada, bo)
+    bo.friend = ada
+    team.info = ["null": NSNull(), "list": [ada, nil] as [Person?]]
+    for validating in [false, true] {
+      let error = failure { try team.setValuesForKeys(["größe": 2, path: 7], validating: validating) }
+      #expect(error?.kind == .nilValue && error?.key == path && error?.reason.contains("\"\(link)\"") == true)
+      #expect(team.size == 0 && ada.age == 0)
+    }
+    try team.setValue(7, forKeyPath: path)
+  }
+
+  @Test func aLinkIsNilOrNotAsTheSameCallLeavesIt() throws {
+    let (ada, team) = (Person("Ada"), Team())
+    try team.setValuesForKeys(["lead": ada, "lead.age": 3, "members.age": 4])
+    #expect(failure { try team.setValuesForKeys(["lead": NSNull(), "lead.age": 5]) }?.kind == .nilValue)
+    #expect(failure { try team.setValuesForKeys(["lead": ["friend.age": 5]]) }?.kind == .nilValue)
+    #expect(team.lead === ada && ada.age == 3)
+  }
+
   @Test func aDictionaryIsAppliedToTheObjectThatAKeyHolds() throws {
     let ada = Person("Ada")
     ada.friend = Person("Bo")
