@@ -17,6 +17,14 @@ jobs:
       - uses: actions/checkout@v4
       - run: swift test
 
+  macros:
+    runs-on: ubuntu-24.04
+    container: swift:6.3
+    timeout-minutes: 45
+    steps:
+      - uses: actions/checkout@v4
+      - run: swift test --traits Macros --filter KVOKitMacrosTests
+
   oldest-swift:
     runs-on: ubuntu-24.04
     container: swift:6.2

@@ -21,7 +21,7 @@ runBenchmarks(
     return [
       accessWorkloads(peers), deliveryWorkloads(peers), pathWorkloads(peers), graphWorkloads(peers),
       collectionWorkloads(peers), liveCollectionWorkloads(peers), lifetimeWorkloads(peers), hubWorkloads(peers),
-      stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(),
+      stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), macroWorkloads(),
     ].flatMap { $0 }
   },
   figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + changeSetFigures() })

@@ -37,4 +37,17 @@ public struct KVCKey: Sendable {
   public init<Root: KeyValueObservable, Value>(_ name: String, readOnly keyPath: KeyPath<Root, Value>) {
     self.init(name: name, accessor: .make(keyPath, writable: nil, validate: nil) { _, _ in false })
   }
+
+  /// Not API. The macro cannot tell whether a wrapper has a setter, so it lets the compiler pick this or the next.
+  @inlinable @inline(__always)
+  public init<Root: KeyValueObservable, Value>(_ name: String, _listing keyPath: ReferenceWritableKeyPath<Root, Value>)
+  {
+    self.init(name, keyPath)
+  }
+
+  /// Not API.
+  @inlinable @inline(__always)
+  public init<Root: KeyValueObservable, Value>(_ name: String, _listing keyPath: KeyPath<Root, Value>) {
+    self.init(name, readOnly: keyPath)
+  }
 }
