@@ -8,6 +8,12 @@ extension Array {
       self = incoming
       return
     }
+    // The usual edits of a section need none of the temporary arrays below.
+    if removed.count == 1, inserted.isEmpty {
+      _ = remove(at: removed[0])
+      return
+    }
+    if removed.isEmpty, inserted.count == 1 { return insert(incoming[0], at: inserted[0]) }
     let growth: Int = inserted.count - removed.count
     guard growth == 0 else {
       // Stand-ins at the end keep the count the same while the buffer has holes.

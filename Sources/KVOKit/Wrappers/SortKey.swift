@@ -13,7 +13,7 @@ public struct SortKey<Element>: Equatable {
   /// Whether lesser values come first.
   public var ascending: Bool
   @usableFromInline let comparator: SortValue.Comparator
-  @usableFromInline let read: (Element) -> SortValue
+  @usableFromInline let read: (Element, _ ascending: Bool, _ next: SortValue?) -> SortValue
 
   /// Sorts by a property.
   @inlinable
@@ -37,7 +37,7 @@ public struct SortKey<Element>: Equatable {
   init<Value: Comparable>(keyPath: PartialKeyPath<Element>?, ascending: Bool, value: @escaping (Element) -> Value?) {
     let comparator = SortValue.Comparator(for: Value.self)
     (self.keyPath, self.ascending, self.comparator) = (keyPath, ascending, comparator)
-    read = { TypedSortValue(value($0), comparedBy: comparator) }
+    read = { TypedSortValue(value($0), comparedBy: comparator, ascending: $1, next: $2) }
   }
 
   /// Whether two keys are known to sort alike.
@@ -50,13 +50,6 @@ public struct SortKey<Element>: Equatable {
 extension SortValues {
   @inlinable
   init<Element>(of element: Element, by keys: [SortKey<Element>]) {
-    self.init()
-    var last: SortValue?
-    for key in keys {
-      let value: SortValue = key.read(element)
-      value.isAscending = key.ascending
-      if let last { last.next = value } else { first = value }
-      last = value
-    }
+    self.init(first: keys.reversed().reduce(nil) { next, key in key.read(element, key.ascending, next) })
   }
 }

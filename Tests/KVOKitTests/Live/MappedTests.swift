@@ -50,6 +50,38 @@ struct MappedTests {
     observation.invalidate()
   }
 
+  @Test func aValueKeepsItsResultUntilItIsEditedWhateverItsEqualitySays() {
+    struct Dish: Equatable {
+      let id: UInt8
+      var name: String
+      var isHot: Bool = false
+      var price: Int?
+
+      static func == (lhs: Dish, rhs: Dish) -> Bool { lhs.id == rhs.id }
+    }
+    final class Card: KeyValueObservable {
+      @Observed var dishes: [Dish] = (0..<40).map { Dish(id: $0, name: "A dish with a long name, number \($0)") }
+      @Mapped(\Card.dishes, { $0.note($1) }) var shown: [Dish]
+      var made: [UInt8] = []
+
+      func note(_ dish: Dish) -> Dish {
+        made.append(dish.id)
+        return dish
+      }
+    }
+    var random = SeededGenerator(state: 1)
+    let card = Card()
+    #expect(card.shown.count == 40)
+    card.made = []
+    card.dishes[3].isHot = true
+    card.dishes[5].name += "!"
+    card.dishes[9].price = 0
+    #expect(card.shown[3].isHot && card.shown[5].name.last == "!" && card.shown[9].price == 0)
+    card.dishes.append(Dish(id: 40, name: ""))
+    card.dishes.shuffle(using: &random)
+    #expect(card.shown == card.dishes && card.made == [3, 5, 9, 40])
+  }
+
   @Test func aResultMayBeNil() {
     menu.dishes = ["1", "x"]
     #expect(menu.numbers == [1, nil])

@@ -106,6 +106,15 @@ struct SectionedTests {
     #expect(transcript.take() == ["2→7"] && desk.columns.elementsEqual(columns, by: ===))
   }
 
+  @Test func aMutationInPlaceOfValuesListsOnlyTheRowsThatItChanges() {
+    desk.numbers = [0, 1, 3, 4, 6]
+    let observation = desk.observeSections(of: \.byRemainder) { heard.add($0.text) }
+    desk.numbers[2] = 7
+    desk.numbers.append(9)
+    #expect(heard.take() == ["-0.1 +1.2", "+0.2"])
+    observation.invalidate()
+  }
+
   @Test func aLongSectionStaysInOrder() {
     var random = SeededGenerator(state: 1)
     desk.numbers = Array(0..<1_500)
@@ -203,7 +212,7 @@ struct SectionedTests {
 
   @Test func announcingThePropertyRunsItsClosureAgain() {
     final class Rack: KeyValueObservable {
-      @Observed var numbers: [Int] = [1, 2, 3]
+      let numbers: [Int] = [1, 2, 3]
       var limit: Int = 2
       @Sectioned(\Rack.numbers, by: { $1 < $0.limit ? "low" : "top" }) var sections: [LiveSection<String, Int>]
     }

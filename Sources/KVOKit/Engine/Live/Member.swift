@@ -20,38 +20,64 @@ final class Member<Element, Output>: Part, @unchecked Sendable {
   }
 }
 
-/// The members that have left the source during one run. An object that comes back gets its member again, and so is not
+/// The members that have left the source during one run. An element that comes back gets its member again, and so is not
 /// evaluated anew.
 @usableFromInline
 struct Departures<Element, Output> {
   /// Nil where a member has come back.
   @usableFromInline var members: [Member<Element, Output>?] = []
-  /// For each object the latest of its members, and for each member the one before.
-  @usableFromInline var latest: [ObjectIdentifier: Int] = [:]
+  /// For each fingerprint the latest of its members, and for each member the one before.
+  @usableFromInline var latest: [Int: Int] = [:]
   @usableFromInline var earlier: [Int?] = []
+  /// Nil if only objects are recognised.
+  @usableFromInline let valueBytes: ValueBytes?
 
   @inlinable
-  init() {}
+  init(recognising valueBytes: ValueBytes?) {
+    self.valueBytes = valueBytes
+  }
 
-  /// Nil for a value. Two equal values may still differ in what a closure reads, so one never stands in for the other.
+  /// Nil for a value.
   @inlinable @inline(__always)
   static func identity(of element: Element) -> ObjectIdentifier? {
-    if Element.self is AnyClass { return ObjectIdentifier(element as AnyObject) }
+    // A cast to `AnyObject` would search for a bridging conformance each time.
+    if Element.self is AnyClass { return unsafeBitCast(element, to: ObjectIdentifier.self) }
     if _isPOD(Element.self) { return nil }
     return type(of: element as Any) is AnyClass ? ObjectIdentifier(element as AnyObject) : nil
   }
 
+  /// It does not ask `==`, since two equal values may still differ in what a closure reads.
+  @inlinable @inline(__always)
+  func areSame(_ one: Element, _ other: Element) -> Bool {
+    if let object: ObjectIdentifier = Self.identity(of: one) { return object == Self.identity(of: other) }
+    guard let valueBytes else { return false }
+    return withUnsafePointer(to: one) { one in withUnsafePointer(to: other) { valueBytes.areSame(one, $0) } }
+  }
+
+  @inlinable @inline(__always)
+  func fingerprint(of element: Element) -> Int? {
+    if let object: ObjectIdentifier = Self.identity(of: element) { return Int(bitPattern: object) }
+    return valueBytes.map { bytes in withUnsafePointer(to: element) { bytes.hash($0) } }
+  }
+
   @inlinable
   mutating func add(_ member: Member<Element, Output>) {
-    earlier.append(Self.identity(of: member.element).flatMap { latest.updateValue(members.count, forKey: $0) })
+    earlier.append(fingerprint(of: member.element).flatMap { latest.updateValue(members.count, forKey: $0) })
     members.append(member)
   }
 
   @inlinable
   mutating func takeMember(for element: Element) -> Member<Element, Output>? {
-    guard !latest.isEmpty, let object: ObjectIdentifier = Self.identity(of: element), let index: Int = latest[object]
+    guard !latest.isEmpty, let fingerprint: Int = fingerprint(of: element), let index: Int = latest[fingerprint],
+      let member: Member<Element, Output> = members[index], areSame(element, member.element)
     else { return nil }
-    latest[object] = earlier[index]
-    return members[index].take()
+    (latest[fingerprint], members[index]) = (earlier[index], nil)
+    return member
+  }
+
+  /// Gives the members that have not come back, and starts over.
+  @inlinable
+  mutating func takeAll() -> [Member<Element, Output>?] {
+    exchange(&self, with: Departures(recognising: valueBytes)).members
   }
 }

@@ -1,4 +1,4 @@
-/// The elements of a live collection's source, each with its output. `@Arranged` and `@Aggregated` both build on this.
+/// The elements of a live collection's source, each with its output. Every kind builds on this.
 ///
 /// Reading the source is one ``Part``, and evaluating each element is another. A run first applies the source's edits to
 /// the members, then evaluates those that are new or stale, and hands on the ones that it has touched.
@@ -19,11 +19,16 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline @exclusivity(unchecked) var lastKeyedRank: Int = 0
   /// The members that following the source has affected. This and the next are empty between runs.
   @usableFromInline @exclusivity(unchecked) var touched: [Unmanaged<Item>] = []
-  @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output> = Departures()
+  @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output>
 
+  /// - Parameter recognisingValues: Whether a value keeps its member through an assignment, as an object does.
   @inlinable
-  init(of source: KeyPath<Owner, Source>, at site: CallSite, evaluate: @escaping (Owner, Element) -> Output?) {
+  init(
+    of source: KeyPath<Owner, Source>, at site: CallSite, recognisingValues: Bool = false,
+    evaluate: @escaping (Owner, Element) -> Output?
+  ) {
     (self.source, self.site, self.evaluate) = (source, site, evaluate)
+    departures = Departures(recognising: recognisingValues ? .of(Element.self) : nil)
     sourcePart = Part(in: parts)
   }
 
@@ -96,7 +101,7 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
         replace(leavers, with: edit.newValue ?? [])
       }
     }
-    for case let member? in exchange(&departures, with: Departures()).members {
+    for case let member? in departures.takeAll() {
       member.retire()
       member.output = nil
       touch(member)
@@ -144,16 +149,13 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     }
   }
 
-  /// Treats an assignment as one edit, of everything between the objects that have stayed at the start and at the end.
+  /// Treats an assignment as one edit, of everything between the elements that have stayed at the start and at the end.
   @inlinable
   func replaceAll(with elements: [Element]) {
-    func isSameObject(_ old: Int, _ new: Int) -> Bool {
-      let object: ObjectIdentifier? = Departures<Element, Output>.identity(of: elements[new])
-      return object != nil && object == Departures<Element, Output>.identity(of: ordered[old].element)
-    }
+    func isSame(_ old: Int, _ new: Int) -> Bool { departures.areSame(elements[new], ordered[old].element) }
     var (start, oldEnd, newEnd): (Int, Int, Int) = (0, ordered.count, elements.count)
-    while start < min(oldEnd, newEnd), isSameObject(start, start) { start += 1 }
-    while start < min(oldEnd, newEnd), isSameObject(oldEnd - 1, newEnd - 1) {
+    while start < min(oldEnd, newEnd), isSame(start, start) { start += 1 }
+    while start < min(oldEnd, newEnd), isSame(oldEnd - 1, newEnd - 1) {
       (oldEnd, newEnd) = (oldEnd - 1, newEnd - 1)
     }
 

@@ -48,19 +48,22 @@ final class SectionHistory {
 struct RowChanges {
   @usableFromInline
   struct Row {
-    let index: Int
-    /// The element if that is an object, and otherwise its member.
-    let identity: AnyObject
+    @usableFromInline var index: Int
+    /// That of the element if it is an object, and otherwise that of its member.
+    @usableFromInline let identity: ObjectIdentifier
+    /// Keeps the identity from being used again.
+    @usableFromInline let member: Part
 
     @inlinable @inline(__always)
     init<Element, Output>(_ member: Member<Element, Output>, at index: Int) {
-      let isObject: Bool = Departures<Element, Output>.identity(of: member.element) != nil
-      self.init(index: index, identity: isObject ? member.element as AnyObject : member)
+      (self.index, self.member) = (index, member)
+      identity = Departures<Element, Output>.identity(of: member.element) ?? ObjectIdentifier(member)
     }
 
-    @usableFromInline
-    init(index: Int, identity: AnyObject) {
-      (self.index, self.identity) = (index, identity)
+    func moved(to index: Int) -> Row {
+      var row: Row = self
+      row.index = index
+      return row
     }
   }
 
@@ -80,13 +83,13 @@ struct RowChanges {
     var rows = Array(0..<steps[0].formerCount)
     var (removed, arrivals): ([Row], [Row]) = ([], [])
     for step in steps {
-      removed += step.removed.filter { rows[$0.index] >= 0 }.map { Row(index: rows[$0.index], identity: $0.identity) }
+      removed += step.removed.filter { rows[$0.index] >= 0 }.map { $0.moved(to: rows[$0.index]) }
       let incoming: [Int] = step.inserted.indices.map { ~(arrivals.count + $0) }
       arrivals += step.inserted
       rows.rearrange(removingAt: step.removed.map(\.index), inserting: incoming, at: step.inserted.map(\.index))
     }
     self.init(
       of: steps[0].section, formerCount: steps[0].formerCount, removed: removed.sorted { $0.index < $1.index },
-      inserted: rows.indices.filter { rows[$0] < 0 }.map { Row(index: $0, identity: arrivals[~rows[$0]].identity) })
+      inserted: rows.indices.filter { rows[$0] < 0 }.map { arrivals[~rows[$0]].moved(to: $0) })
   }
 }

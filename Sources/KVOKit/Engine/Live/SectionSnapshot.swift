@@ -45,8 +45,8 @@ struct SectionSnapshot {
     var (leavers, arrivals): ([IdentifiedRow], [IdentifiedRow]) = ([], [])
     for (old, new, rows) in sections {
       let (removed, inserted): ([RowChanges.Row], [RowChanges.Row]) = rows.withoutUnmovedRows()
-      for row in removed { leavers.append((RowIndex(section: old, row: row.index), ObjectIdentifier(row.identity))) }
-      for row in inserted { arrivals.append((RowIndex(section: new, row: row.index), ObjectIdentifier(row.identity))) }
+      for row in removed { leavers.append((RowIndex(section: old, row: row.index), row.identity)) }
+      for row in inserted { arrivals.append((RowIndex(section: new, row: row.index), row.identity)) }
     }
     change.list(leavers, arrivals)
     return change
@@ -109,8 +109,8 @@ extension SectionChange {
 extension RowChanges {
   fileprivate func withoutUnmovedRows() -> (removed: [Row], inserted: [Row]) {
     guard !removed.isEmpty, !inserted.isEmpty else { return (removed, inserted) }
-    var unmatched = Occurrences(of: removed.lazy.map { ObjectIdentifier($0.identity) })
-    let departures: [Int?] = inserted.map { unmatched.takeFirst(ObjectIdentifier($0.identity)) }
+    var unmatched = Occurrences(of: removed.lazy.map(\.identity))
+    let departures: [Int?] = inserted.map { unmatched.takeFirst($0.identity) }
     let change = Rearrangement<Row>(from: removed.map(\.index), to: inserted.map(\.index)) {
       departures[$0]
     } element: {

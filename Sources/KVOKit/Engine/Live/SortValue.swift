@@ -27,12 +27,19 @@ class SortValue {
   }
 
   @usableFromInline let comparator: Comparator
-  @usableFromInline @exclusivity(unchecked) final var next: SortValue?
-  @usableFromInline @exclusivity(unchecked) final var isAscending: Bool = true
+  @usableFromInline let isAscending: Bool
+  @usableFromInline let next: SortValue?
 
   @inlinable
-  init(comparedBy comparator: Comparator) {
-    self.comparator = comparator
+  init(comparedBy comparator: Comparator, ascending: Bool, next: SortValue?) {
+    (self.comparator, isAscending, self.next) = (comparator, ascending, next)
+  }
+
+  fileprivate final func precedes(_ other: SortValue) -> Bool {
+    guard comparator === other.comparator else { return false }
+    if let precedes: Bool = comparator.precedes(self, other, isAscending) { return precedes }
+    guard let next, let otherNext: SortValue = other.next else { return false }
+    return next.precedes(otherNext)
   }
 }
 
@@ -41,9 +48,9 @@ final class TypedSortValue<Value>: SortValue {
   @usableFromInline let value: Value?
 
   @inlinable
-  init(_ value: Value?, comparedBy comparator: Comparator) {
+  init(_ value: Value?, comparedBy comparator: Comparator, ascending: Bool, next: SortValue?) {
     self.value = value
-    super.init(comparedBy: comparator)
+    super.init(comparedBy: comparator, ascending: ascending, next: next)
   }
 
   @inlinable @inline(__always)
@@ -53,19 +60,17 @@ final class TypedSortValue<Value>: SortValue {
 /// The key of an arrangement that has a list of sort keys: their values, compared in turn.
 @usableFromInline
 struct SortValues: Comparable {
-  @usableFromInline var first: SortValue?
+  @usableFromInline let first: SortValue?
 
   @inlinable
-  init() {}
+  init(first: SortValue?) {
+    self.first = first
+  }
 
   @usableFromInline
   static func < (lhs: SortValues, rhs: SortValues) -> Bool {
-    var (left, right): (SortValue?, SortValue?) = (lhs.first, rhs.first)
-    while let one: SortValue = left, let other: SortValue = right, one.comparator === other.comparator {
-      if let precedes: Bool = one.comparator.precedes(one, other, one.isAscending) { return precedes }
-      (left, right) = (one.next, other.next)
-    }
-    return false
+    guard let first: SortValue = lhs.first, let second: SortValue = rhs.first else { return false }
+    return first.precedes(second)
   }
 
   @usableFromInline
