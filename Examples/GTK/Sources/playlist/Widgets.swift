@@ -17,6 +17,8 @@ class Widget {
   var opaque: OpaquePointer { OpaquePointer(widget) }
   func pointer<Class>() -> UnsafeMutablePointer<Class> { UnsafeMutablePointer(opaque) }
 
+  func setWidth(_ width: Int32) { gtk_widget_set_size_request(widget, width, -1) }
+
   /// For signals without arguments.
   func connect(_ signal: String, _ action: @escaping () -> Void) {
     let callback: @convention(c) (gpointer, gpointer) -> Void = {
@@ -47,21 +49,6 @@ final class Entry: Widget, KeyValueObservable {
   }
 }
 
-final class CheckButton: Widget, KeyValueObservable {
-  var isOn: Bool {
-    get {
-      accessValue(for: \.isOn)
-      return gtk_check_button_get_active(pointer()) != 0
-    }
-    set { gtk_check_button_set_active(pointer(), newValue ? 1 : 0) }
-  }
-
-  init(_ title: String) {
-    super.init(gtk_check_button_new_with_label(title))
-    connect("toggled") { [unowned self] in withChange(of: \.isOn) {} }
-  }
-}
-
 final class Label: Widget {
   var text: String {
     get { String(cString: gtk_label_get_text(opaque)) }
@@ -75,6 +62,11 @@ final class Label: Widget {
 }
 
 final class Button: Widget {
+  var title: String {
+    get { String(cString: gtk_button_get_label(pointer())) }
+    set { gtk_button_set_label(pointer(), newValue) }
+  }
+
   var isEnabled: Bool {
     get { gtk_widget_get_sensitive(widget) != 0 }
     set { gtk_widget_set_sensitive(widget, newValue ? 1 : 0) }
@@ -98,52 +90,6 @@ final class ProgressBar: Widget {
   }
 }
 
-/// A list whose rows follow the differences of an array.
-final class ListBox<Row: Widget>: Widget {
-  private(set) var rows: [Row] = []
-  /// How many rows have ever been made, which shows that a change touches only its own.
-  private(set) var rowsMade: Int = 0
-
-  /// Whether GTK has the same widgets in the same order.
-  var showsItsRows: Bool {
-    (0...rows.count).map { frame(at: $0).flatMap(gtk_list_box_row_get_child) } == rows.map(\.widget) + [nil]
-  }
-
-  init() {
-    super.init(gtk_list_box_new())
-    gtk_list_box_set_selection_mode(opaque, GTK_SELECTION_NONE)
-    gtk_widget_set_vexpand(widget, 1)
-  }
-
-  /// A row whose element has moved is taken out and put back as it is.
-  func apply<Element>(_ difference: CollectionDifference<Element>, makeRow: (Element) -> Row) {
-    var moving: [Int: Row] = [:]
-    for change in difference {
-      switch change {
-      case .remove(let index, _, let destination):
-        let row: Row = remove(at: index)
-        if let destination { moving[destination] = row }
-      case .insert(let index, let element, _):
-        if moving[index] == nil { rowsMade += 1 }
-        let row: Row = moving[index] ?? makeRow(element)
-        rows.insert(row, at: index)
-        gtk_list_box_insert(opaque, row.widget, Int32(index))
-      }
-    }
-  }
-
-  private func remove(at index: Int) -> Row {
-    gtk_list_box_row_set_child(frame(at: index), nil)
-    gtk_list_box_remove(opaque, UnsafeMutablePointer(OpaquePointer(frame(at: index))))
-    return rows.remove(at: index)
-  }
-
-  /// GTK puts each row into a widget of its own.
-  private func frame(at index: Int) -> UnsafeMutablePointer<GtkListBoxRow>? {
-    gtk_list_box_get_row_at_index(opaque, Int32(index))
-  }
-}
-
 class Stack: Widget {
   init(_ orientation: GtkOrientation, margin: Int32 = 0, _ children: [Widget]) {
     super.init(gtk_box_new(orientation, 8))
@@ -153,5 +99,31 @@ class Stack: Widget {
     ] {
       setMargin(widget, margin)
     }
+  }
+}
+
+/// A vertical stack whose children come and go.
+final class List<Child: Widget>: Widget {
+  private(set) var children: [Child] = []
+
+  /// Whether GTK has the same widgets in the same order.
+  var showsItsChildren: Bool {
+    [gtk_widget_get_first_child(widget)] + children.map { gtk_widget_get_next_sibling($0.widget) }
+      == children.map(\.widget) + [nil]
+  }
+
+  init(spacing: Int32) {
+    super.init(gtk_box_new(GTK_ORIENTATION_VERTICAL, spacing))
+  }
+
+  func insert(_ child: Child, at index: Int) {
+    gtk_box_insert_child_after(pointer(), child.widget, index == 0 ? nil : children[index - 1].widget)
+    children.insert(child, at: index)
+  }
+
+  @discardableResult
+  func remove(at index: Int) -> Child {
+    gtk_box_remove(pointer(), children[index].widget)
+    return children.remove(at: index)
   }
 }
