@@ -201,6 +201,15 @@ KVO_INLINE void kvo_brief_lock_release(kvo_brief_lock *lock) { __atomic_store_n(
 // One of a fixed set of locks, which are never destroyed.
 kvo_brief_lock *kvo_lock_for_address(const void *address);
 
+// MARK: Stacks
+
+enum { kvo_new_stack_size = 1 << 20 };
+
+KVO_INLINE uintptr_t kvo_stack_position(void) { return (uintptr_t)__builtin_frame_address(0); }
+
+// Calls `work(context)` on this thread, but on a stack of its own. A processor that Stacks.c does not know keeps its stack.
+void kvo_call_on_new_stack(void *context, void (*work)(void *));
+
 // MARK: Standard error
 
 void kvo_print_error(const char *line);

@@ -30,6 +30,7 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     get {
       if _slowPath(Owner.isReadWatched) {
         noteRead(at: addressOfField(storage, in: owner), in: owner) { wrapped }
+        owner[keyPath: storage].storage.recordTarget()
       }
       return owner[keyPath: storage].storage.value
     }

@@ -70,3 +70,9 @@ extension Optional: OptionalType {
   fileprivate static var wrappedType: Any.Type { Wrapped.self }
   fileprivate var wrapped: Any? { map { $0 } }
 }
+
+@usableFromInline
+func mayRunDeinit(_ type: Any.Type) -> Bool {
+  func isPlain<Value>(_: Value.Type) -> Bool { _isPOD(Value.self) }
+  return withoutOptionals(type) != String.self && !_openExistential(type, do: isPlain)
+}

@@ -42,7 +42,7 @@ struct MutationHold {
     Self.keep(anchor)
     guard let scheduler else { return false }
     return scheduler.borrow { scheduler in
-      if scheduler.hasWaitingWork { return false }
+      if scheduler.hasWaitingWork || scheduler.hasGarbage { return false }
       scheduler.holds &-= 1
       return true
     }

@@ -17,8 +17,12 @@ final class Scheduler {
   /// How many stretches of code are open in which no handler may run, such as a path being read or a lock being held.
   @usableFromInline @exclusivity(unchecked) var holds: Int = 0
   @usableFromInline @exclusivity(unchecked) var openBatches: Int = 0
-  /// Whether a flush has anything to do.
+  /// Whether a flush has anything to deliver.
   @usableFromInline @exclusivity(unchecked) var hasWaitingWork: Bool = false
+  /// Whether a flush has anything to release. See `Scheduler+Releasing.swift`.
+  @usableFromInline @exclusivity(unchecked) var hasGarbage: Bool = false
+  @exclusivity(unchecked) var isReleasing: Bool = false
+  @exclusivity(unchecked) var garbage: ReusableBuffer<Unmanaged<AnyObject>> = ReusableBuffer()
   /// Whether anything must run before the next delivery. See `followUp`.
   @usableFromInline @exclusivity(unchecked) var hasFollowUps: Bool = false
   /// The subscription whose handler is running, to be named if it turns out to be in a loop.
@@ -176,13 +180,19 @@ final class Scheduler {
   /// Delivers the changes that wait for this thread, if it can deliver now. Only the end of a scope calls this.
   @inlinable @inline(__always)
   func flush() {
-    if hasWaitingWork { deliverWaitingWork() }
+    if hasWaitingWork || hasGarbage { deliverWaitingWork() }
   }
 
   @usableFromInline
   func deliverWaitingWork() {
     guard holds == 0 else { return }
     if hasFollowUps, !TaskHold.bindsCurrentTask { runFollowUps() }
+    if hasGarbage { releaseGarbage() }
+    if hasWaitingWork { deliverWaitingChanges() }
+  }
+
+  @inline(never)
+  private func deliverWaitingChanges() {
     guard openBatches == 0, depth < Self.maximumDepth else { return }
     if TaskHold.bindsCurrentTask {
       // The task may suspend next and resume on another thread, so what it holds back must go with it.

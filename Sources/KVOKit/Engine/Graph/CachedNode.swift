@@ -21,16 +21,13 @@ class CachedNode: Dependent, @unchecked Sendable {
   let site: CallSite
   let evaluate: Evaluate
   @usableFromInline let valueKind: ValueKind
-  /// Whether checking the inputs could find anything to bring up to date. Only whoever runs the node may use this, and
-  /// the properties below.
-  @exclusivity(unchecked) private var hasCachedInputs: Bool = false
-  /// Whether the formula has run since the changes that are open among its inputs began.
+  @usableFromInline let mayHoldObjects: Bool
+  /// Whether the formula has run since the changes that are open among its inputs began. Only whoever runs the node may
+  /// use this, and the properties below.
   @usableFromInline @exclusivity(unchecked) final var hasRunInOpenChange: Bool = false
   @exclusivity(unchecked) private var highestVersion: Version = .initial
   /// While the node is `running`: the value, if any, that the same thread is running and that needs this one.
-  @exclusivity(unchecked) private(set) final var neededBy: Unmanaged<CachedNode>?
-  /// Where to go on from, while an input of the node is being brought up to date.
-  @exclusivity(unchecked) final var pausedScan: InputScan = InputScan(from: nil, isDirty: false)
+  @exclusivity(unchecked) final var neededBy: Unmanaged<CachedNode>?
 
   @usableFromInline
   init(
@@ -38,35 +35,57 @@ class CachedNode: Dependent, @unchecked Sendable {
     evaluate: @escaping Evaluate
   ) {
     (self.owner, self.site, self.evaluate, valueKind) = (WeakHandle(owner), site, evaluate, descriptor.valueKind)
+    mayHoldObjects = descriptor.mayHoldObjects
     super.init(.cached, needs: .marks, home: UInt(bitPattern: slot), descriptor: descriptor)
   }
 
-  /// Begins a run or a check, under the graph lock.
+  /// For a ``StandIn``, which has no object and never runs.
+  init(standingInAt version: Version) {
+    (owner, site, evaluate, valueKind) = (WeakHandle(DeinitAction {}), CallSite("", 0), { _, _, _ in .same }, .other)
+    mayHoldObjects = false
+    super.init(.cached, needs: .marks, isOwnedByEdges: true)
+    rawVersion.store(version, ordering: .relaxed)
+  }
+
+  deinit { leaveStandIn() }
+
+  // MARK: - Running
+
+  /// Is called without the graph lock, and returns it if it had to take it.
   @inline(__always)
-  final func beginScan(neededBy reader: Unmanaged<CachedNode>?, on scheduler: Scheduler) -> InputScan {
-    let isDirty: Bool = state == .dirty
-    beginRun(on: scheduler)
-    neededBy = reader
-    return InputScan(from: isDirty && !hasCachedInputs ? nil : firstInput, isDirty: isDirty)
+  final func runFormula(with recording: Recording, on scheduler: Scheduler) -> BriefLock.Handle? {
+    recording.start(following: firstInput)
+    let comparison: Comparison = Unmanaged<AnyObject>.fromOpaque(owner.address).borrow { evaluate(self, $0, recording) }
+    if comparison == .different { takeNewVersion(on: scheduler) }
+    return _fastPath(recording.readCount > 0 && endRunIfRoutine(recording)) ? nil : endFormula(recording, on: scheduler)
   }
 
   @inline(__always)
-  final func updateVersion(after comparison: Comparison, on scheduler: Scheduler) {
-    guard comparison == .different else { return }
+  final func takeNewVersion(on scheduler: Scheduler) {
     highestVersion = highestVersion.next(on: scheduler)
     rawVersion.store(highestVersion, ordering: .relaxed)
   }
 
-  /// Ends a run or a check. The caller must hold the graph lock, unless the run `wasRoutine`.
-  @inline(__always)
-  final func endRun(as newState: State, inputTraits: Traits) {
-    assert(state == .running)
-    traits = inputTraits.intersection([.shared, .mayTear, .open]).union(.cached).union(traits.intersection(.editable))
-    hasCachedInputs = inputTraits.contains(.cached)
+  @inline(never)
+  private func endFormula(_ recording: Recording, on scheduler: Scheduler) -> BriefLock.Handle {
+    if recording.readCount == 0 { Diagnostics.reportNotObservable(description, at: site) }
+    let (outcome, lock): (Outcome, BriefLock.Handle) = endRun(after: recording, on: scheduler)
+    if outcome.isGoodForOneRead {
+      scheduler.withGraph { $0.afterOutermostRefresh.append { self.invalidateSilently(on: scheduler) } }
+      settle(as: state, inputTraits: traits.union(.shared))
+    }
+    recording.finish(on: scheduler)
+    return lock
+  }
+
+  final override func settle(as newState: State, inputTraits: Traits) {
     if !inputTraits.contains(.open) { hasRunInOpenChange = false }
     // A write may have marked the node during a run that went on to read that very write.
-    if newState == .clean, markDuringRun.load(ordering: .relaxed) != .clean { hasListedReactions = false }
-    state = newState == .clean && inputTraits.contains(.shared) ? .cleanButShared : newState
+    if newState.isClean, markDuringRun.load(ordering: .relaxed) != .clean { hasListedReactions = false }
+    let inherited: Traits = inputTraits.intersection([.shared, .mayTear, .open, .weak])
+    super.settle(
+      as: newState.isClean && !inherited.isDisjoint(with: [.shared, .weak]) ? .provisionallyClean : newState,
+      inputTraits: inherited.union(.cached).union(traits.intersection(.editable)))
   }
 
   // MARK: - Waiting for another thread

@@ -22,10 +22,10 @@ extension Dependent {
       while !isOpen, position < context.markQueue.count {
         context.markQueue[position].borrow { dependent in
           dependent.forEachInput { _, input in
-            if input.role == .partList {
-              for part in unsafeDowncast(input, to: PartList.self).staleParts { visit(part) }
-            } else if input.role == .cached, !unsafeDowncast(input, to: Dependent.self).state.isClean {
-              visit(unsafeDowncast(input, to: Dependent.self))
+            if let list: PartList = input.asPartList {
+              for part in list.staleParts { visit(part) }
+            } else if let cache: CachedNode = input.asCached, !cache.state.isClean {
+              visit(cache)
             } else if input.traits.contains(.open) {
               isOpen = true
             }

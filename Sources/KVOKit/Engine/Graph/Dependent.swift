@@ -11,8 +11,9 @@ class Dependent: Node, @unchecked Sendable {
   @usableFromInline
   enum State: UInt8, AtomicRepresentable {
     case clean
-    /// Clean, but another thread may change that at any moment, so a cached value must be read under the graph lock.
-    case cleanButShared
+    /// Clean, but another thread's write or the death of a weak target may change that at any moment. So a cached value
+    /// must be read through a ``Refresh``.
+    case provisionallyClean
     /// A cached input may have changed.
     case check
     /// An input has changed.
@@ -20,7 +21,7 @@ class Dependent: Node, @unchecked Sendable {
     /// A thread is checking or running it.
     case running
 
-    @inlinable @inline(__always) var isClean: Bool { rawValue <= State.cleanButShared.rawValue }
+    @inlinable @inline(__always) var isClean: Bool { rawValue <= State.provisionallyClean.rawValue }
     @inline(__always) var isStale: Bool { self == .check || self == .dirty }
 
     /// The default checks that the byte is one of the cases, which is several instructions on every load.
@@ -55,15 +56,6 @@ class Dependent: Node, @unchecked Sendable {
     @inlinable static var stores: Needs { Needs(rawValue: 32) }
   }
 
-  /// How a run turned out.
-  enum Outcome {
-    case current
-    /// An input changed during the run, and the mark that it left will bring on another.
-    case overtaken
-    /// The same, but the change came before the edge was there, so it left no mark.
-    case missed(Unmanaged<Node>)
-  }
-
   let needs: Needs
   /// Reactions that one write reaches run in this order.
   let order: Subscription.ID
@@ -76,16 +68,17 @@ class Dependent: Node, @unchecked Sendable {
   /// The id of the scheduler that is running it.
   let runner: Atomic<UInt> = Atomic(0)
   /// In the order of reading. Only whoever runs the dependent changes the list, and does so under the graph lock.
-  @exclusivity(unchecked) private(set) final var firstInput: Edge?
+  @exclusivity(unchecked) final var firstInput: Edge?
   /// Is set only during a search, under the graph lock.
   @exclusivity(unchecked) final var isVisited: Bool = false
-  @exclusivity(unchecked) private var writesToInputs: Bool = false
+  @exclusivity(unchecked) final var writesToInputs: Bool = false
 
   init(
-    _ role: Role, needs: Needs, order: Subscription.ID = 0, home: UInt = 0, descriptor: PropertyDescriptor? = nil
+    _ role: Role, needs: Needs, order: Subscription.ID = 0, home: UInt = 0, descriptor: PropertyDescriptor? = nil,
+    isOwnedByEdges: Bool = false
   ) {
     (self.needs, self.order) = (needs, order)
-    super.init(role, home: home, descriptor: descriptor)
+    super.init(role, home: home, descriptor: descriptor, isOwnedByEdges: isOwnedByEdges)
   }
 
   deinit { removeInputs() }
@@ -98,99 +91,10 @@ class Dependent: Node, @unchecked Sendable {
   /// Called for a reaction, outside the graph lock, when one of its inputs has died.
   func inputDidDie() {}
 
-  // MARK: - Running
-
-  @inline(__always)
-  final func beginRun(on scheduler: Scheduler) {
-    assert(state != .running)
-    markDuringRun.store(.clean, ordering: .relaxed)
-    runner.store(scheduler.id, ordering: .relaxed)
-    hasListedReactions = false
-    state = .running
-  }
-
-  /// Whether a run has read just what the last one did, all of it settled and none of it shared. No edge then changes, and
-  /// no other thread can be marking the dependent, so the run may end as `clean` without the graph lock.
-  @inline(__always)
-  final func wasRoutine(_ recording: Recording) -> Bool {
-    (traits.rawValue | recording.traits.rawValue) & (Traits.shared.rawValue | Traits.open.rawValue) == 0
-      && recording.hasOnlyFollowedEdges && !writesToInputs
-      && markDuringRun.load(ordering: .relaxed) == .clean
-  }
-
-  /// Prepares for `relink`, which cannot join two pieces of the graph while it holds the lock of one.
-  @inline(__always)
-  final func joinLocks(for recording: Recording) {
-    for read in recording.newReads.elements { read.node.borrow { GraphLock.join(self, $0) } }
-  }
-
-  /// Makes the edges match what a run has read. The caller must hold the graph lock.
-  @inline(__always)
-  final func relink(to recording: Recording, in context: GraphContext) -> Outcome {
-    if recording.hasDiverged { replaceUnmatchedEdges(from: recording, in: context) }
-    let writes: Bool = recording.written != nil
-    if _slowPath(writes || writesToInputs) { noteOwnWrites(recording.written ?? []) }
-    writesToInputs = writes
-
-    let isMarked: Bool = markDuringRun.load(ordering: .relaxed) != .clean
-    guard isMarked || recording.hasDiverged || recording.traits.contains(.shared),
-      let changed: Unmanaged<Node> = firstChangedInput()
-    else { return .current }
-    return isMarked ? .overtaken : .missed(changed)
-  }
-
-  /// The traits that the inputs have once `relink` is done. The caller must hold the graph lock.
-  @inline(__always)
-  final func inputTraits(after recording: Recording) -> Traits {
-    var traits: Traits = recording.traits
-    guard _slowPath(traits.contains(.open)) else { return traits }
-    // The run itself may have opened that change, and closed it again.
-    traits.remove(.open)
-    forEachInput { traits.formUnion($1.traits.intersection(.open)) }
-    return traits
-  }
-
-  private func replaceUnmatchedEdges(from recording: Recording, in context: GraphContext) {
-    var (last, spare): (Edge?, Edge?) = (recording.lastMatch, recording.firstUnmatched)
-    func append(_ edge: Edge?) {
-      if let last { last.nextInput = edge } else { firstInput = edge }
-      last = edge
-    }
-    for read in recording.newReads.elements {
-      // An edge that is left over is pointed at the new input, so replacing a link of a path allocates nothing.
-      let edge: Edge = spare ?? Edge(to: self)
-      spare = edge.nextInput
-      context.releaseLater(edge.disconnect())
-      read.node.borrow(edge.connect)
-      edge.version = read.version
-      append(edge)
-    }
-    append(nil)
-    free(edgesFrom: spare, in: context)
-  }
-
-  /// A getter that writes to what it reads would otherwise be out of date for ever.
-  private func noteOwnWrites(_ written: Set<ObjectIdentifier>) {
-    forEachInput { edge, input in
-      edge.isWrittenByDependent = written.contains(ObjectIdentifier(input))
-      if edge.isWrittenByDependent { edge.version = input.version }
-    }
-  }
-
-  private func firstChangedInput() -> Unmanaged<Node>? {
-    var changed: Unmanaged<Node>?
-    forEachInput { edge, input in
-      if changed == nil, input.version != edge.version || isStale(input) { changed = .passUnretained(input) }
-    }
-    return changed
-  }
-
-  /// A cached input that this same thread is running is part of a cycle, and running again would not help.
-  private func isStale(_ input: Node) -> Bool {
-    guard input.role == .cached else { return false }
-    let cached: Dependent = unsafeDowncast(input, to: Dependent.self)
-    guard cached.state == .running else { return !cached.state.isClean }
-    return cached.runner.load(ordering: .relaxed) != runner.load(ordering: .relaxed)
+  /// The last step of every check, and of every run but a routine one. The caller must hold the graph lock.
+  func settle(as newState: State, inputTraits: Traits) {
+    if _slowPath(traits.union(inputTraits).contains(.weak)), role != .reaction { updateWeakInputs() }
+    (traits, state) = (inputTraits, newState)
   }
 
   // MARK: - Inputs
@@ -218,25 +122,34 @@ class Dependent: Node, @unchecked Sendable {
 
   final func removeInputs() {
     guard firstInput != nil else { return }
-    withCleanUp { context in free(edgesFrom: firstInput.take(), in: context) }
-  }
-
-  private func free(edgesFrom first: Edge?, in context: GraphContext) {
-    var next: Edge? = first
-    while let edge: Edge = next {
-      next = edge.nextInput
-      context.releaseLater(edge.disconnect())
-      edge.free()
+    Scheduler.withCurrent { scheduler in
+      withGraphLock {
+        weakInputs = nil
+        free(edgesFrom: firstInput.take(), on: scheduler)
+      }
+      if scheduler.hasGarbage { scheduler.flush() }
     }
   }
 
-  private func withCleanUp(_ body: (GraphContext) -> Void) {
-    Scheduler.withCurrent { scheduler in
-      scheduler.withGraph { context in
-        let mark: Int = context.garbageMark
-        withGraphLock { body(context) }
-        context.releaseGarbage(since: mark)
-      }
+  /// Adds the inputs of a dependent that is going away. The caller must hold the graph lock.
+  final func takeInputs(of other: Dependent) {
+    if let targets: [WeakHandle] = other.weakInputs.take()?.targets {
+      if weakInputs == nil { weakInputs = WeakInputs() }
+      extras.weakInputs?.targets += targets
+    }
+    while let edge: Edge = other.firstInput {
+      other.firstInput = exchange(&edge.nextInput, with: firstInput)
+      firstInput = edge
+      edge.hand(to: self)
+    }
+  }
+
+  final func free(edgesFrom first: Edge?, on scheduler: Scheduler) {
+    var next: Edge? = first
+    while let edge: Edge = next {
+      next = edge.nextInput
+      scheduler.releaseLater(edge.disconnect())
+      edge.free()
     }
   }
 
@@ -256,7 +169,7 @@ class Dependent: Node, @unchecked Sendable {
   }
 
   final func unpin(_ edge: Edge) {
-    withCleanUp { context in free(edgesFrom: edge, in: context) }
+    Scheduler.withCurrent { scheduler in withGraphLock { free(edgesFrom: edge, on: scheduler) } }
     Unmanaged.passUnretained(self).release()
   }
 }

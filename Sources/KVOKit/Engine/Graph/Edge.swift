@@ -3,7 +3,7 @@ import Synchronization
 /// Says that a dependent depends on a node, its source.
 ///
 /// An edge is in two lists: the source's dependents and, unless it is pinned, the dependent's inputs. It keeps neither end
-/// alive, except for a pinned dependent, and a keyed source, which has no other owner. Each end takes its edges out under
+/// alive, except for a pinned dependent, and a source that `isOwnedByEdges`. Each end takes its edges out under
 /// the graph lock as it dies, so whatever can be reached under that lock is still there.
 ///
 /// Edges are allocated by hand, since following counted references would cost more than all else in an update. The
@@ -12,7 +12,7 @@ struct Edge: Equatable, BitwiseCopyable {
   private struct Fields: ~Copyable {
     /// Atomic because the dependent compares it without the lock, while the source may be dying on another thread.
     let source: Atomic<Unmanaged<Node>?> = Atomic(nil)
-    let dependent: Unmanaged<Dependent>
+    var dependent: Unmanaged<Dependent>
     var version: Version = .initial
     var nextInput: Edge?
     var nextDependent: Edge?
@@ -75,6 +75,11 @@ struct Edge: Equatable, BitwiseCopyable {
     } else {
       node.rawDependentNeeds.store(needs, ordering: .relaxed)
     }
+  }
+
+  /// The new dependent must have the same needs.
+  func hand(to dependent: Dependent) {
+    fields.pointee.dependent = .passUnretained(dependent)
   }
 
   /// Returns a reference that the caller must release once it has let go of the lock.

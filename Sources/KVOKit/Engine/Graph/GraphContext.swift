@@ -5,7 +5,9 @@ import CKVOKit
 /// A getter or a handler may start another update in the middle of one, so each buffer is used as a stack: an update
 /// notes where its own part begins, and cuts the buffer back to there when it is done.
 final class GraphContext {
-  /// One for each level of nesting that there has ever been.
+  private static var recordingsWorthKeeping: Int { 64 }
+
+  /// One for each level of nesting.
   @exclusivity(unchecked) var recordings: ReusableBuffer<Unmanaged<Recording>> = ReusableBuffer()
   @exclusivity(unchecked) var recordingsInUse: Int = 0
   /// The cached values that a marking or a search has still to go through.
@@ -18,19 +20,31 @@ final class GraphContext {
   @exclusivity(unchecked) var refreshDepth: Int = 0
   /// What has to wait until this thread is running no cached value.
   @exclusivity(unchecked) var afterOutermostRefresh: [() -> Void] = []
-  /// References to release once the graph lock is no longer held.
-  @exclusivity(unchecked) private var garbage: ReusableBuffer<Unmanaged<AnyObject>> = ReusableBuffer()
-
-  var garbageMark: Int { garbage.count }
+  /// What the refreshes that are in progress have left of the present stack.
+  @exclusivity(unchecked) var stack: StackBudget = StackBudget(bytes: 0)
+  /// Marks the ``WeakInputs`` that the outermost refresh has found alive. It is zero until one is looked at.
+  @exclusivity(unchecked) var weakSearch: Subscription.ID = 0
 
   @inline(__always)
-  func releaseLater(_ reference: Unmanaged<AnyObject>?) {
-    if let reference { garbage.append(reference) }
+  func beginRefresh() {
+    if refreshDepth == 0 { (stack, weakSearch) = (StackBudget(), 0) }
+    refreshDepth &+= 1
   }
 
   @inline(__always)
-  func releaseGarbage(since mark: Int) {
-    while garbage.count > mark { garbage.removeLast().release() }
+  func endRefresh() {
+    refreshDepth &-= 1
+    if _slowPath(!afterOutermostRefresh.isEmpty), refreshDepth == 0 { runPostponedActions() }
+  }
+
+  @inline(never) @_semantics("cold")
+  private func runPostponedActions() {
+    for action in exchange(&afterOutermostRefresh, with: []) { action() }
+  }
+
+  /// Frees what a very deep update has needed.
+  func trimRecordings() {
+    while recordings.count > max(recordingsInUse, Self.recordingsWorthKeeping) { recordings.removeLast().release() }
   }
 }
 

@@ -61,7 +61,7 @@ extension Node {
   }
 
   /// Goes breadth first, which needs no deep stack and mostly meets the reactions in the order of their registration.
-  private static func markBeyondQueuedCaches(after event: Event, in context: GraphContext) {
+  fileprivate static func markBeyondQueuedCaches(after event: Event, in context: GraphContext) {
     var position: Int = 0
     while position < context.markQueue.count {
       context.markQueue[position].borrow { cache in
@@ -109,21 +109,20 @@ extension Node {
   }
 
   /// Takes out the edges of a node that is dying, or whose object has died.
-  final func disconnectDependents() {
+  final func disconnectDependents(leavingThemTo heir: Node? = nil) {
     guard graphLock.unretained != nil else { return }
     Scheduler.withCurrent { scheduler in
       // Cached values have noted that this input is open, and it will never close.
       if traits.contains(.open), role != .cached { markDependents(after: .silentStore, on: scheduler) }
       scheduler.withGraph { context in
-        let mark: Int = context.garbageMark
         var reactions = DependentList(around: self, in: context) {
           forEachDependentEdge { edge in
             edge.dependent.borrow { if $0.role == .reaction { context.list($0) } }
-            context.releaseLater(edge.disconnect())
+            scheduler.releaseLater(edge.disconnect())
+            if let heir { edge.connect(to: heir) }
           }
         }
         reactions.consume(in: context) { $0.inputDidDie() }
-        context.releaseGarbage(since: mark)
       }
     }
   }
@@ -169,8 +168,14 @@ extension Dependent {
 
   /// Makes a cached value run again when it is next read, without anything being delivered.
   final func invalidateSilently(on scheduler: Scheduler) {
-    withGraphLock { _ = mark(.dirty) }
-    markDependents(after: .silentStore, on: scheduler)
+    scheduler.withGraph { context in withGraphLock { invalidateSilentlyUnderLock(in: context) } }
+  }
+
+  /// The same, also for a part.
+  final func invalidateSilentlyUnderLock(in context: GraphContext) {
+    role == .part
+      ? markPart(.dirty, after: .silentStore, in: context) : markCache(.dirty, after: .silentStore, in: context)
+    Self.markBeyondQueuedCaches(after: .silentStore, in: context)
   }
 
   /// For a reaction that was listed, but leaves its cached inputs stale. Marking would stop at those, and so never
@@ -182,12 +187,10 @@ extension Dependent {
       while let next: Unmanaged<Dependent> = unvisited.popLast() {
         next.borrow { dependent in
           dependent.forEachInput { _, input in
-            if input.role == .partList {
-              unvisited += unsafeDowncast(input, to: PartList.self).staleParts.map { .passUnretained($0) }
+            unvisited += input.asPartList?.staleParts.map { .passUnretained($0) } ?? []
+            if let cache: CachedNode = input.asCached, exchange(&cache.hasListedReactions, with: false) {
+              unvisited.append(.passUnretained(cache))
             }
-            guard input.role == .cached else { return }
-            let cache: Dependent = unsafeDowncast(input, to: Dependent.self)
-            if exchange(&cache.hasListedReactions, with: false) { unvisited.append(.passUnretained(cache)) }
           }
         }
       }

@@ -35,6 +35,8 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     @inlinable static var editable: Traits { Traits(rawValue: 16) }
     /// Its state is kept elsewhere and announced by hand.
     @inlinable static var keyed: Traits { Traits(rawValue: 32) }
+    /// It was worked out from a weak reference, whose target may die at any moment. See `WeakInputs.swift`.
+    @inlinable static var weak: Traits { Traits(rawValue: 64) }
 
     @inline(__always)
     mutating func inherit(from input: Traits) {
@@ -50,6 +52,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     let listener: LazyReference<Dependent> = LazyReference()
     /// See ``Slot``.
     @exclusivity(unchecked) final var displacedNode: Node?
+    @exclusivity(unchecked) final var weakInputs: WeakInputs?
   }
 
   @usableFromInline let rawVersion: Atomic<Version> = Atomic(.initial)
@@ -65,10 +68,15 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   @usableFromInline let rawDependentNeeds: Atomic<UInt8> = Atomic(0)
   @usableFromInline let rawTraits: Atomic<UInt8>
   @usableFromInline let role: Role
+  /// Whether each edge from the node keeps it alive, because no wrapper does.
+  let isOwnedByEdges: Bool
 
   @usableFromInline
-  init(_ role: Role, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = []) {
-    self.role = role
+  init(
+    _ role: Role, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = [],
+    isOwnedByEdges: Bool = false
+  ) {
+    (self.role, self.isOwnedByEdges) = (role, isOwnedByEdges)
     self.home = Atomic(home)
     rawTraits = Atomic(traits.rawValue)
     if let descriptor { self.descriptor.initialise(to: descriptor) }
@@ -95,9 +103,6 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   @usableFromInline final var extras: Extras { lazyExtras.load() ?? lazyExtras.storeIfNil(makeExtras()) }
 
   func makeExtras() -> Extras { Extras() }
-
-  /// Whether each edge from the node keeps it alive, because no wrapper does.
-  final var isOwnedByEdges: Bool { role == .property && traits.contains(.keyed) }
 
   @inline(__always) final var asCached: CachedNode? {
     role == .cached ? unsafeDowncast(self, to: CachedNode.self) : nil

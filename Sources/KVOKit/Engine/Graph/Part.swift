@@ -25,45 +25,40 @@ class Part: Dependent, @unchecked Sendable {
   @usableFromInline
   final func refresh(on scheduler: Scheduler, _ body: () -> Void, inspect: ((Recording) -> Void)? = nil) {
     let former: Traits = traits
-    // Without atomic or cached inputs, no other thread has any business with the part's state.
-    if former.isDisjoint(with: [.shared, .cached]), state == .dirty {
-      beginRun(on: scheduler)
-    } else if !Refresh.mustRun(self, root: nil, waitsForClose: false, on: scheduler) {
-      if !state.isClean { withGraphLock { list.addAfterRun(self) } }
-      return list.noteTraits(traits, inPlaceOf: former)
-    }
-    scheduler.withGraph { context in
-      let mark: Int = context.garbageMark
-      defer { context.releaseGarbage(since: mark) }
-      context.record(following: firstInput, mode: [.calledByEngine, .formula], keepingLast: inspect != nil) { _ in
-        body()
-      } then: { _, recording in
+    if beginRunIfNeeded(waitsForClose: false, on: scheduler) {
+      scheduler.record(following: firstInput, mode: [.calledByEngine, .formula], keepingLast: inspect != nil, body) {
+        _, recording in
         inspect?(recording)
-        if wasRoutine(recording) {
-          (traits, state) = (recording.traits, .clean)
-          return
-        }
-        joinLocks(for: recording)
-        withGraphLock { endRun(after: recording, in: context) }
+        if !endRunIfRoutine(recording) { endPart(recording, on: scheduler) }
       }
+    } else if !state.isClean {
+      withGraphLock { list.addAfterRun(self) }
     }
     list.noteTraits(traits, inPlaceOf: former)
   }
 
-  private func endRun(after recording: Recording, in context: GraphContext) {
-    let isCurrent: Bool = if case .current = relink(to: recording, in: context) { true } else { false }
-    traits = inputTraits(after: recording)
-    // Inside its bracket, state that is kept elsewhere may change between any two reads.
-    let isShortLived: Bool = traits.isSuperset(of: [.keyed, .open])
-    state = isCurrent && !isShortLived ? .clean : .dirty
-    if !isCurrent { list.addAfterRun(self) } else if isShortLived { list.addUntilNextRead(self) }
+  private func endPart(_ recording: Recording, on scheduler: Scheduler) {
+    let (outcome, lock): (Outcome, BriefLock.Handle) = endRun(after: recording, on: scheduler)
+    if outcome.isGoodForOneRead { state = .dirty }
+    if !outcome.isCurrent { list.addAfterRun(self) } else if outcome.isGoodForOneRead { list.addUntilNextRead(self) }
+    lock.unlock()
+  }
+
+  final override func settle(as newState: State, inputTraits: Traits) {
+    let isOrWasWeak: Bool = traits.union(inputTraits).contains(.weak)
+    super.settle(as: newState, inputTraits: inputTraits)
+    if isOrWasWeak { list.weakParts.update(self) }
   }
 
   /// Must be called before the part is released, since another thread may be marking it until then.
   @usableFromInline
   final func retire() {
+    withGraphLock {
+      isRetired = true
+      if traits.contains(.weak) { list.weakParts.remove(self) }
+      list.heir?.takeInputs(of: self)
+    }
     removeInputs()
-    withGraphLock { isRetired = true }
     list.noteTraits([], inPlaceOf: traits)
   }
 }
@@ -71,9 +66,12 @@ class Part: Dependent, @unchecked Sendable {
 /// The one input of a cached value that is made of parts. It changes whenever a part goes out of date.
 @usableFromInline
 final class PartList: Node, @unchecked Sendable {
-  /// The graph lock guards these two. Each taking of the stale parts begins a new round.
+  /// The graph lock guards these four. Each taking of the stale parts begins a new round.
   @exclusivity(unchecked) private(set) var staleParts: [Part] = []
   @exclusivity(unchecked) private var round: UInt64 = 1
+  @exclusivity(unchecked) var weakParts: WeakParts = WeakParts()
+  /// Is set when the cached value has died, and takes over the inputs of the parts.
+  @exclusivity(unchecked) var heir: StandIn?
   /// Is set when the cached value has been announced by hand, which says that any part may be out of date.
   @exclusivity(unchecked) fileprivate var wasAnnounced: Bool = false
   /// Only whoever is running the cached value uses these.
@@ -108,6 +106,7 @@ final class PartList: Node, @unchecked Sendable {
   func finishRun(_ recording: Recording, of owner: AnyObject) {
     var traits: Traits = hasSharedParts ? [.shared, .mayTear] : []
     if openParts > 0 { traits.insert(.open) }
+    if !weakParts.isEmpty { traits.insert(.weak) }
     if hasShortLivedParts { traits.insert(.keyed) }
     self.traits = traits
     recording.noteRead(of: self, at: versionOfRun, traits: traits, in: owner)
@@ -116,7 +115,7 @@ final class PartList: Node, @unchecked Sendable {
   /// Keeps something until the cached value is up to date, since a `deinit` may read that value.
   @usableFromInline
   func releaseAfterRun(_ object: AnyObject, on scheduler: Scheduler) {
-    scheduler.withGraph { $0.releaseLater(.passRetained(object)) }
+    scheduler.releaseLater(object: object)
   }
 
   fileprivate func noteTraits(_ traits: Traits, inPlaceOf former: Traits) {

@@ -30,6 +30,8 @@ final class PropertyDescriptor: @unchecked Sendable {
   /// Where the wrapper lies in the object. It is zero for a property that has none.
   let offset: Int
   @usableFromInline let valueKind: ValueKind
+  /// Whether releasing a value may run a `deinit`.
+  let mayHoldObjects: Bool
   @usableFromInline let traits: Node.Traits
   @usableFromInline let accessors: LazyReference<Accessors> = LazyReference()
   /// What journals know about the property, once one has covered it.
@@ -38,6 +40,7 @@ final class PropertyDescriptor: @unchecked Sendable {
 
   init(of ownerType: AnyClass, offset: Int, valueType: Any.Type) {
     (self.ownerType, self.offset, valueKind) = (ownerType, offset, ValueKind(of: valueType))
+    mayHoldObjects = mayRunDeinit(valueType)
     traits = valueType is any EditableCollection.Type ? .editable : []
   }
 

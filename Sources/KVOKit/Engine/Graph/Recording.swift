@@ -3,7 +3,7 @@ import CKVOKit
 /// Notes which nodes one run of a getter, a formula or an effect reads. This is how all dependencies are found.
 ///
 /// A dependent nearly always reads what it read last time, so the recording follows along its present edges for as long
-/// as they match. Only the reads after that are collected, for ``Dependent/relink(to:in:)``.
+/// as they match. Only the reads after that are collected, for ``Dependent/endRun(after:on:)``.
 @usableFromInline
 final class Recording {
   struct Read: BitwiseCopyable {
@@ -20,6 +20,7 @@ final class Recording {
     static var endsInRepeat: Oddities { Oddities(rawValue: 2) }
     static var hasNewReads: Oddities { Oddities(rawValue: 4) }
     static var hasWritten: Oddities { Oddities(rawValue: 8) }
+    static var hasWeakTargets: Oddities { Oddities(rawValue: 16) }
   }
 
   /// The reads that matched no edge, each node once, in order.
@@ -33,6 +34,8 @@ final class Recording {
   @exclusivity(unchecked) private var oddities: Oddities = []
   /// The nodes that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
+  /// The objects that a formula has reached through weak references.
+  @exclusivity(unchecked) private(set) var weakTargets: [WordKey: WeakHandle] = [:]
   /// Kept only on request, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
   /// Differs for every run. Each recording counts within a range of its own.
@@ -98,7 +101,20 @@ final class Recording {
         oddities.formUnion(.hasNewReads)
       }
     }
-    if oddities.contains(.keepsLast) { last = (node, owner) }
+    if oddities.contains(.keepsLast) { keepLast(node, in: owner) }
+  }
+
+  private func keepLast(_ node: Node, in owner: AnyObject) {
+    // An object may read its own properties in its `deinit`, and must not be kept then.
+    guard !isDying(owner), let former = exchange(&last, with: (node, owner)), former.owner !== owner else { return }
+    Scheduler.withCurrent { $0.releaseLater(object: former.owner) }
+  }
+
+  func noteWeakTarget(_ target: AnyObject) {
+    guard ReadMode.current.contains(.formula) else { return }
+    if weakTargets[WordKey(target)] == nil { weakTargets[WordKey(target)] = WeakHandle(target) }
+    traits.insert(.weak)
+    oddities.formUnion(.hasWeakTargets)
   }
 
   func noteWrite(to node: Node) {
@@ -125,16 +141,17 @@ final class Recording {
     if _slowPath(UInt32(truncatingIfNeeded: stamp) == 0) { stamp = Self.newStampRange() }
   }
 
-  /// The caller must release the garbage afterwards.
   @inline(__always)
-  func finish(in context: GraphContext) {
-    if _slowPath(oddities.rawValue != 0) { letGo(in: context) }
+  func finish(on scheduler: Scheduler) {
+    if _slowPath(oddities.rawValue != 0) { letGo(on: scheduler) }
   }
 
   @inline(never)
-  private func letGo(in context: GraphContext) {
-    while !newReads.isEmpty { context.releaseLater(newReads.removeLast().node.assuming(AnyObject.self)) }
-    (written, last) = (nil, nil)
+  private func letGo(on scheduler: Scheduler) {
+    while !newReads.isEmpty { scheduler.releaseLater(newReads.removeLast().node.assuming(AnyObject.self)) }
+    if let last: (node: Node, owner: AnyObject) = last.take() { scheduler.releaseLater(object: last.owner) }
+    written = nil
+    if oddities.contains(.hasWeakTargets) { weakTargets = [:] }
   }
 
   private static let stampRanges: Locked<UInt64> = Locked(0)
@@ -149,20 +166,6 @@ final class Recording {
 }
 
 extension GraphContext {
-  /// Runs `read`, and lets `use` see what it touched. The caller must release the garbage afterwards.
-  @inline(__always)
-  func record<Value, Result>(
-    following firstInput: Edge? = nil, mode: ReadMode, keepingLast: Bool = false, _ read: (Recording) -> Value,
-    then use: (Value, Recording) -> Result
-  ) -> Result {
-    withSpareRecording { recording in
-      recording.start(following: firstInput, keepingLast: keepingLast)
-      let result: Result = use(recording.whileCurrent(mode: mode) { read(recording) }, recording)
-      recording.finish(in: self)
-      return result
-    }
-  }
-
   @inline(__always)
   func withSpareRecording<Result>(_ body: (Recording) -> Result) -> Result {
     if _slowPath(recordingsInUse == recordings.count) { addRecording() }
@@ -179,19 +182,28 @@ extension GraphContext {
 }
 
 extension Scheduler {
-  /// Reads a path that has no dependent yet, and lets `use` see what it touched. Writes by its getters wait until then.
+  /// Runs `read`, and lets `use` see what it touched.
+  @inline(__always)
+  func record<Value, Result>(
+    following firstInput: Edge?, mode: ReadMode, keepingLast: Bool, _ read: () -> Value,
+    then use: (Value, Recording) -> Result
+  ) -> Result {
+    withGraph { context in
+      context.withSpareRecording { recording in
+        recording.start(following: firstInput, keepingLast: keepingLast)
+        let result: Result = use(recording.whileCurrent(mode: mode, read), recording)
+        recording.finish(on: self)
+        return result
+      }
+    }
+  }
+
+  /// The same for a path that has no dependent yet. Writes by its getters wait until the end.
   @inline(__always)
   func record<Value, Result>(keepingLast: Bool = false, _ read: () -> Value, then use: (Value, Recording) -> Result)
     -> Result
   {
-    holdingDeliveries {
-      withGraph { context in
-        let mark: Int = context.garbageMark
-        let result: Result = context.record(mode: .calledByEngine, keepingLast: keepingLast, { _ in read() }, then: use)
-        context.releaseGarbage(since: mark)
-        return result
-      }
-    }
+    holdingDeliveries { record(following: nil, mode: .calledByEngine, keepingLast: keepingLast, read, then: use) }
   }
 }
 

@@ -32,28 +32,12 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
     guard value == nil || !change.isEmpty else { return .same }
     var array: [Element] = value.take() ?? []
     if hasFeeds { tellFeeds(change.edit(of: array).erased, on: scheduler) }
-    if !_isPOD(Element.self), change.removed.count > change.moves.count {
-      KeptValues(change.removed.map { array[$0] }).releaseAfterRun(on: scheduler)
+    if mayHoldObjects, change.removed.count > change.moves.count {
+      scheduler.releaseLater(value: change.removed.map { array[$0] })
     }
     array.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
     value = array
     return .different
-  }
-}
-
-/// Keeps the user's values until a cached value is up to date, since the `deinit` of an object in them may read it.
-@usableFromInline
-final class KeptValues<Value> {
-  @usableFromInline let values: [Value]
-
-  @inlinable
-  init(_ values: [Value]) {
-    self.values = values
-  }
-
-  @usableFromInline
-  func releaseAfterRun(on scheduler: Scheduler) {
-    scheduler.withGraph { $0.releaseLater(.passRetained(self)) }
   }
 }
 

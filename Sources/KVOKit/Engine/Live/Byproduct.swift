@@ -18,7 +18,7 @@ final class Byproduct: CachedNode, @unchecked Sendable {
   @usableFromInline
   func change(on scheduler: Scheduler, _ body: () -> Void) {
     contentsLock.withLock {
-      updateVersion(after: .different, on: scheduler)
+      takeNewVersion(on: scheduler)
       body()
     }
   }

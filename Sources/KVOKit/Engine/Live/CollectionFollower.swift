@@ -79,12 +79,12 @@ final class CollectionFollower<Source: Collection> {
       let edits: [Edit<Any>] = feed?.takeEdits(
         of: node, upTo: version, counts: (version == knownVersion ? 0 : 1)...Int.max)
     {
+      if !edits.isEmpty { Scheduler.withCurrent { $0.releaseLater(value: edits) } }
       return edits.map { $0.map { $0 as? Stored } }
     }
-    // The edits that are left in it may hold the last reference to an element, whose `deinit` must not run in a formula.
     if let former: EditFeed = feed.take() {
       former.stop()
-      Scheduler.withCurrent { $0.withGraph { $0.releaseLater(.passRetained(former)) } }
+      Scheduler.withCurrent { $0.releaseLater(object: former) }
     }
     // Beyond this many edits, going through the whole collection is no more work.
     if let node, let version { feed = EditFeed(of: node, after: version, capacity: count + 1_000) }

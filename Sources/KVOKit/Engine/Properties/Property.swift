@@ -60,7 +60,7 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
   @usableFromInline
   init(_ kind: Kind, home: UInt, descriptor: PropertyDescriptor? = nil, traits: Traits) {
     self.kind = kind
-    super.init(.property, home: home, descriptor: descriptor, traits: traits)
+    super.init(.property, home: home, descriptor: descriptor, traits: traits, isOwnedByEdges: kind == .keyed)
   }
 
   deinit {

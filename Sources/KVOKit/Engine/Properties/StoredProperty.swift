@@ -164,6 +164,12 @@ struct WeakStorage<Wrapped> {
     }
   }
 
+  /// Called by the getter while reads are being watched.
+  @usableFromInline
+  func recordTarget() {
+    if let target: AnyObject = object.object { Recording.withCurrent { $0.noteWeakTarget(target) } }
+  }
+
   static func isObject(_ value: Wrapped) -> Bool {
     type(of: value as Any) is AnyClass
   }

@@ -20,12 +20,15 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   @inlinable @inline(never)
   final func refreshAndRead(in owner: AnyObject) -> (value: Value, version: Version) {
     var (result, resultVersion): (Value?, Version) = (nil, .initial)
-    let isInCycle: Bool = refresh(in: owner) { (result, resultVersion) = (value, version) }
+    let isInCycle: Bool = refresh(in: owner) {
+      discard(exchange(&result, with: value))
+      resultVersion = version
+    }
     if _slowPath(isInCycle) { reportCycle(hasValue: result != nil) }
     return (result.unsafelyUnwrapped, resultVersion)
   }
 
-  /// Stores a result of the formula, unless it is no change.
+  /// Stores a result of the formula. One that is no change is stored too, since `==` may compare only a part of it.
   @inlinable @inline(__always)
   final func replaceValue(with newValue: Value, from recording: Recording, areSame: (Value, Value) -> Bool)
     -> Comparison
@@ -33,44 +36,54 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
     if _slowPath(recording.traits.contains(.open) || valueBeforeChange != nil) {
       return replaceValueNearChange(with: newValue, isOpen: recording.traits.contains(.open), areSame: areSame)
     }
-    if let value, areSame(value, newValue) { return .same }
-    // The former value is released after the store, since its `deinit` may read the property.
-    extendLifetime(exchange(&value, with: newValue))
-    return .different
+    let isSame: Bool = if let value { areSame(value, newValue) } else { false }
+    discard(exchange(&value, with: newValue))
+    return isSame ? .same : .different
   }
 
   @inlinable @inline(never)
   final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: (Value, Value) -> Bool) -> Comparison {
-    let former: (value: Value?, beforeChange: (value: Value, version: Version)?) = (value, valueBeforeChange)
-    defer { extendLifetime(former) }
     let hasRunBefore: Bool = exchange(&hasRunInOpenChange, with: isOpen)
-    let before: (value: Value, version: Version)? = hasRunBefore ? former.beforeChange : value.map { ($0, version) }
-    valueBeforeChange = isOpen ? before : nil
-    if let value, areSame(value, newValue) { return .same }
-    if hasRunBefore, let before, areSame(before.value, newValue) {
-      value = before.value
-      rawVersion.store(before.version, ordering: .relaxed)
-      return .same
-    }
-    value = newValue
-    return .different
+    let before: (value: Value, version: Version)? = hasRunBefore ? valueBeforeChange : value.map { ($0, version) }
+    let isSame: Bool = value.map { areSame($0, newValue) } ?? false
+    discard(exchange(&valueBeforeChange, with: isOpen ? before : nil)?.value)
+    discard(exchange(&value, with: newValue))
+    if isSame { return .same }
+    guard hasRunBefore, let before, areSame(before.value, newValue) else { return .different }
+    rawVersion.store(before.version, ordering: .relaxed)
+    return .same
+  }
+
+  @inlinable @inline(__always)
+  final func discard(_ former: consuming Value?) {
+    guard !_isPOD(Value.self), mayHoldObjects, let former else { return }
+    Scheduler.withCurrent { $0.releaseLater(value: former) }
   }
 }
 
 extension CachedNode {
+  /// A `deinit` that writes an input after every run would otherwise keep a read from returning.
+  private static var maximumRefreshes: Int { 100 }
+
   /// Brings the value up to date, and counts that as a read. Returns true if it could not, because of a cycle.
   ///
-  /// - Parameter takeValue: May run under the graph lock, and must only copy the value.
+  /// - Parameter takeValue: May run under the graph lock, and must only copy the value. It may be called again.
   @usableFromInline
   final func refresh(in owner: AnyObject, takeValue: () -> Void) -> Bool {
-    let (version, traits, isInCycle): (Version, Traits, Bool) = Scheduler.withCurrent { scheduler in
-      Refresh.value(of: self, in: owner, on: scheduler) { isInCycle in
-        takeValue()
-        return (self.version, self.traits.union(.cached), isInCycle)
+    var refreshesLeft: Int = Self.maximumRefreshes
+    while true {
+      let (version, traits, found): (Version, Traits, State) = Scheduler.withCurrent { scheduler in
+        Refresh.value(of: self, in: owner, on: scheduler) { isInCycle in
+          takeValue()
+          return (self.version, self.traits.union(.cached), isInCycle ? .running : state)
+        }
       }
+      // What the update let go of has died by now, and that may have changed an input.
+      refreshesLeft &-= 1
+      if _slowPath(state.isStale), found.isClean, refreshesLeft > 0, !traits.contains(.shared) { continue }
+      recordRead(at: version, traits: traits, in: owner)
+      return found == .running
     }
-    recordRead(at: version, traits: traits, in: owner)
-    return isInCycle
   }
 
   @usableFromInline

@@ -23,7 +23,7 @@ final class CachedValueObserver: PathObserver, @unchecked Sendable {
     // An announcement makes the observer `dirty`. Any further trait is one of the other cases.
     guard !isDropped, state == .check, traits == .cached, let root: AnyObject = root.object,
       let edge: Edge = firstInput,
-      let cache: Unmanaged<CachedNode> = edge.source?.assuming(CachedNode.self)
+      let cache: Unmanaged<CachedNode> = edge.source?.assuming(CachedNode.self), cache.borrow({ !$0.isOwnedByEdges })
     else { return super.react(isDropped: isDropped, on: scheduler) }
 
     cache.borrow { Refresh.value(of: $0, in: root, on: scheduler) { _ in } }

@@ -163,7 +163,7 @@ class PathObserver: Reaction, @unchecked Sendable {
     let isWaiting: Bool = hasOpenAnnouncedInput || (expectation == .edit && hasOpenInput)
     if isWaiting { askToBeListedAgain() }
     // Before the edits are taken, since none is added from here on.
-    let hasChanged: Bool = !isWaiting && mustRun(root: .passUnretained(root), on: scheduler)
+    let hasChanged: Bool = !isWaiting && mustRun(on: scheduler)
     if terminal != nil { sendQueuedEdits(isDropped: isDropped, from: root) }
     guard hasChanged else { return }
 

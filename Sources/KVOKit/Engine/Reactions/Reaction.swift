@@ -86,9 +86,6 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
 
   // MARK: - Running
 
-  /// Without atomic or cached inputs, no other thread has any business with the reaction's state, which saves taking the lock.
-  private var needsGraphLock: Bool { !traits.isDisjoint(with: [.shared, .cached]) }
-
   final var hasOpenAnnouncedInput: Bool {
     guard _slowPath(!announcedInputs.isEmpty) else { return false }
     announcedInputs.removeAll { $0.object?.traits.contains(.open) != true }
@@ -97,22 +94,10 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
 
   /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
   ///
-  /// - Parameters:
-  ///   - root: An object that the caller keeps alive meanwhile, if it has one at hand.
-  ///   - waitsForClose: False if the reaction has a use for a cached value that is in the middle of a change.
+  /// - Parameter waitsForClose: False if the reaction has a use for a cached value that is in the middle of a change.
   @inline(__always)
-  final func mustRun(root: Unmanaged<AnyObject>? = nil, waitsForClose: Bool = true, on scheduler: Scheduler) -> Bool {
-    guard needsGraphLock else {
-      if state.isClean { return false }
-      beginRun(on: scheduler)
-      return true
-    }
-    return mustRunAfterRefresh(root: root, waitsForClose: waitsForClose, on: scheduler)
-  }
-
-  @inline(never)
-  private func mustRunAfterRefresh(root: Unmanaged<AnyObject>?, waitsForClose: Bool, on scheduler: Scheduler) -> Bool {
-    if Refresh.mustRun(self, root: root, waitsForClose: waitsForClose, on: scheduler) { return true }
+  final func mustRun(waitsForClose: Bool = true, on scheduler: Scheduler) -> Bool {
+    if beginRunIfNeeded(waitsForClose: waitsForClose, on: scheduler) { return true }
     if state.isClean { return false }
     if traits.contains(.open) { askToBeListedAgain() } else { reactLater(on: scheduler) }
     return false
@@ -134,15 +119,8 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   final func run(
     mode: ReadMode, keepingLast: Bool = false, on scheduler: Scheduler, _ body: () -> Void, inspect: (Recording) -> Bool
   ) -> Reading {
-    scheduler.withGraph { context in
-      let mark: Int = context.garbageMark
-      let reading: Reading = context.record(following: firstInput, mode: mode, keepingLast: keepingLast) { _ in
-        body()
-      } then: { _, recording in
-        inspect(recording) ? finishRun(recording, on: scheduler) : abandonRun()
-      }
-      context.releaseGarbage(since: mark)
-      return reading
+    scheduler.record(following: firstInput, mode: mode, keepingLast: keepingLast, body) { _, recording in
+      inspect(recording) ? finishRun(recording, on: scheduler) : abandonRun()
     }
   }
 
@@ -155,30 +133,20 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   /// Makes what a recording has read the reaction's inputs, and ends the run.
   @inline(__always)
   final func finishRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
-    guard wasRoutine(recording) else { return relinkAndFinishRun(recording, on: scheduler) }
-    (traits, state) = (recording.traits, .clean)
-    return .consistent
+    endRunIfRoutine(recording) ? .consistent : finishUnusualRun(recording, on: scheduler)
   }
 
   @inline(never)
-  private func relinkAndFinishRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
-    joinLocks(for: recording)
-    let (outcome, missedInput): (Outcome, Node?) = withGraphLock {
-      let outcome: Outcome = scheduler.withGraph { relink(to: recording, in: $0) }
-      traits = inputTraits(after: recording)
-      state = if case .current = outcome { .clean } else { .dirty }
-      guard case .missed(let input) = outcome else { return (outcome, nil) }
-      return (outcome, input.ifAlive())
+  private func finishUnusualRun(_ recording: Recording, on scheduler: Scheduler) -> Reading {
+    let (outcome, lock): (Outcome, BriefLock.Handle) = endRun(after: recording, on: scheduler)
+    // Losing a race with another thread is no feedback loop, but an effect that writes to its own input may be one.
+    let cause: Node? = lock.unlock {
+      outcome.missedInput.flatMap { $0.borrow { $0.traits.contains(.shared) } ? nil : $0.ifAlive() }
     }
-
-    if case .current = outcome { return traits.contains(.open) ? .incomplete : .consistent }
-    if case .missed = outcome, traits.contains(.open) {
+    if outcome.missedInput != nil {
       // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
-      askToBeListedAgain()
-    } else if case .missed = outcome {
-      // Losing a race with another thread is no feedback loop, but an effect that writes to its own input may be one.
-      reactLater(causedBy: missedInput?.traits.contains(.shared) == true ? nil : missedInput, on: scheduler)
+      if traits.contains(.open) { askToBeListedAgain() } else { reactLater(causedBy: cause, on: scheduler) }
     }
-    return traits.contains(.open) ? .incomplete : traits.contains(.mayTear) ? .torn : .consistent
+    return traits.contains(.open) ? .incomplete : !outcome.isCurrent && traits.contains(.mayTear) ? .torn : .consistent
   }
 }
