@@ -25,18 +25,20 @@
   @attached(peer)
   public macro Unobserved() = #externalMacro(module: "KVOKitMacrosPlugin", type: "UnobservedMacro")
 
-  /// Not API. Gives a property that cannot take a wrapper the storage that the wrapper would have given it.
-  @attached(peer, names: prefixed(_), prefixed(__))
-  public macro _ObservedStorage() = #externalMacro(module: "KVOKitMacrosPlugin", type: "StorageMacro")
-
-  /// Not API. Routes a property to the wrapper that is stored under the name `storage`, or else `_name`.
+  /// Not API. Gives a `weak` property the storage and the accessors that `@ObservedWeak` would.
+  @attached(peer, names: prefixed(_))
   @attached(accessor, names: named(init), named(get), named(set), named(_modify))
-  public macro _ObservedAccessors(storage: String? = nil, isWeak: Bool = false) =
-    #externalMacro(module: "KVOKitMacrosPlugin", type: "AccessorsMacro")
+  public macro _ObservedWeakly() = #externalMacro(module: "KVOKitMacrosPlugin", type: "AccessorsMacro")
 
-  /// Not API. Makes one batch of a property's `willSet`, its store and its `didSet`.
+  /// Not API. Gives a property a wrapper's storage, and makes one batch of its `willSet`, its store and its `didSet`.
+  @attached(peer, names: prefixed(_), prefixed(__))
   @attached(accessor, names: named(get), named(set))
-  public macro _BatchedSetter() = #externalMacro(module: "KVOKitMacrosPlugin", type: "BatchedSetterMacro")
+  public macro _ObservedWithObservers() = #externalMacro(module: "KVOKitMacrosPlugin", type: "BatchedSetterMacro")
+
+  /// Not API. Routes a property to the wrapper that is stored under the given name.
+  @attached(accessor, names: named(init), named(get), named(set), named(_modify))
+  public macro _ObservedAccessors(storage: String, isWeak: Bool) =
+    #externalMacro(module: "KVOKitMacrosPlugin", type: "AccessorsMacro")
 
   /// Not API. Keeps an initialiser or a `deinit` from running the `willSet` and `didSet` of the named properties.
   @attached(body)

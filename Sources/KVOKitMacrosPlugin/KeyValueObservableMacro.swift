@@ -31,12 +31,9 @@
         return []
       case .wrapped:
         return ["@KVOKit.Observed"]
-      case .routed:
-        let accessors: AttributeSyntax =
-          property.hasObservers ? "@_BatchedSetter" : "@_ObservedAccessors(isWeak: \(literal: property.has("weak")))"
-        return ["@_ObservedStorage", accessors]
-      case .overriding:
-        return ["@_BatchedSetter"]
+      case .routed, .overriding:
+        // One attribute with two roles, since Swift 6.2 crashes if a member gets two.
+        return [property.hasObservers ? "@_ObservedWithObservers" : "@_ObservedWeakly"]
       }
     }
   }

@@ -8,7 +8,7 @@
   @main
   struct Plugin: CompilerPlugin {
     let providingMacros: [any Macro.Type] = [
-      KeyValueObservableMacro.self, UnobservedMacro.self, StorageMacro.self, AccessorsMacro.self,
+      KeyValueObservableMacro.self, UnobservedMacro.self, AccessorsMacro.self,
       BatchedSetterMacro.self, DirectAccessMacro.self,
     ]
   }

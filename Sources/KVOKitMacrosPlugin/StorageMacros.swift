@@ -18,12 +18,16 @@
   //
   // A property without observers has no need of the second, and gets its accessors itself.
 
-  struct StorageMacro: PeerMacro {
+  /// The peer role of the two macros below.
+  protocol StorageMacro: PeerMacro {}
+
+  extension StorageMacro {
     static func expansion(
       of node: AttributeSyntax, providingPeersOf declaration: some DeclSyntaxProtocol,
       in context: some MacroExpansionContext
     ) throws -> [DeclSyntax] {
       let property: Property = try Property(declaration)
+      guard property.isStored else { return [] }
       // Without `final`, a key path to the storage would not be a stored one, and writes through it would be lost.
       let storage: DeclSyntax =
         """
@@ -56,15 +60,16 @@
     }
   }
 
-  struct AccessorsMacro: AccessorMacro {
+  struct AccessorsMacro: AccessorMacro, StorageMacro {
     static func expansion(
       of node: AttributeSyntax, providingAccessorsOf declaration: some DeclSyntaxProtocol,
       in context: some MacroExpansionContext
     ) throws -> [AccessorDeclSyntax] {
-      let isWeak: Bool = node.argument("isWeak")?.trimmedDescription == "true"
+      // A property's own declaration tells both. Its companion is given them as arguments.
+      let declared: Property = try Property(declaration)
+      let isWeak: Bool = declared.has("weak") || node.argument("isWeak")?.trimmedDescription == "true"
       let storage: String =
-        try node.argument("storage")?.as(StringLiteralExprSyntax.self)?.representedLiteralValue
-        ?? Property(declaration).storageName
+        node.argument("storage")?.as(StringLiteralExprSyntax.self)?.representedLiteralValue ?? declared.storageName
       let property: String = storage.replacing("_", with: "", maxReplacements: 1)
       let wrapper: String = wrapperName(isWeak: isWeak)
       let value: String = "\(wrapper)[_enclosingInstance: self, wrapped: \\.\(property), storage: \\.\(storage)]"
@@ -79,7 +84,7 @@
   }
 
   /// The compiler drops the `willSet` and `didSet` of a property to which a macro has given a setter.
-  struct BatchedSetterMacro: AccessorMacro {
+  struct BatchedSetterMacro: AccessorMacro, StorageMacro {
     static func expansion(
       of node: AttributeSyntax, providingAccessorsOf declaration: some DeclSyntaxProtocol,
       in context: some MacroExpansionContext

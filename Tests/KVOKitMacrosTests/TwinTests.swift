@@ -3,7 +3,7 @@
   import KVOKit
   import Testing
 
-  private var twins: [any Card.Type] { [MacroCard.self, WrappedCard.self] }
+  private func model(_ twin: Int) -> any Card.Type { twin == 0 ? MacroCard.self : WrappedCard.self }
 
   /// Each test runs on a class with the macro, and on its twin with wrappers.
   struct TwinTests {
@@ -18,7 +18,7 @@
         card[keyPath: paths.views] = 5
         #expect(recorder.take() == ["prior →_", "→a", "0→3", "0→5"])
       }
-      run(twins[twin])
+      run(model(twin))
     }
 
     @Test(arguments: 0..<2) func aProxyEditStaysAnEditAndRunsDidSet(twin: Int) {
@@ -30,7 +30,7 @@
         #expect(recorder.take() == ["insertion _→[7]", "0→1"])
         #expect(card[keyPath: paths.tagWrites] == 1)
       }
-      run(twins[twin])
+      run(model(twin))
     }
 
     @Test(arguments: 0..<2) func aProxyEditDoesNotCopyTheArray(twin: Int) {
@@ -43,7 +43,7 @@
         card.mutableArrayValue(for: paths.tags).removeLast()
         #expect(address() == before && recorder.take() == ["removal [99]→_"])
       }
-      run(twins[twin])
+      run(model(twin))
     }
 
     @Test(arguments: 0..<2) func aWeakLinkIsFollowedButNotKept(twin: Int) {
@@ -58,7 +58,7 @@
         #expect(recorder.take() == [#"_→Optional("")"#, #"_→Optional("p")"#])
         #expect(card[keyPath: paths.parent] == nil)
       }
-      run(twins[twin])
+      run(model(twin))
     }
 
     @Test(arguments: 0..<2) func undoCoversTheObservedProperties(twin: Int) {
@@ -73,7 +73,7 @@
         #expect(child[keyPath: paths.level] == 0 && child[keyPath: paths.parent] == nil)
         #expect(card[keyPath: paths.scratch] == 1 && !history.canUndo)
       }
-      run(twins[twin])
+      run(model(twin))
     }
 
     @Test(arguments: 0..<2) func theCodableFormIsThatOfPlainProperties(twin: Int) throws {
@@ -83,7 +83,7 @@
         #expect(try json(card) == text)
         #expect(card[keyPath: Model.paths.score] == 100)
       }
-      try run(twins[twin])
+      try run(model(twin))
     }
 
     @Test func theTwinsAreOfOneSize() {
