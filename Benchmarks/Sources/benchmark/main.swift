@@ -20,8 +20,9 @@ runBenchmarks(
     let peers = Peers()
     return [
       accessWorkloads(peers), deliveryWorkloads(peers), pathWorkloads(peers), graphWorkloads(peers),
-      collectionWorkloads(peers), liveCollectionWorkloads(peers), lifetimeWorkloads(peers), hubWorkloads(peers),
+      collectionWorkloads(peers), liveCollectionWorkloads(peers), sectionWorkloads(), lifetimeWorkloads(peers),
+      hubWorkloads(peers),
       stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), macroWorkloads(),
     ].flatMap { $0 }
   },
-  figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + changeSetFigures() })
+  figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + sectionFigures() + changeSetFigures() })

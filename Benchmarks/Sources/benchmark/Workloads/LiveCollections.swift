@@ -77,10 +77,10 @@ private final class Table: KeyValueObservable {
   }
 }
 
-private let keyRange: Int = 1 << 30
+let keyRange: Int = 1 << 30
 
 /// A number below `keyRange`. One multiplication would leave a pattern that the processor learns as it sorts.
-private func scramble(_ number: Int) -> Int {
+func scramble(_ number: Int) -> Int {
   let mixed: UInt = UInt(bitPattern: number) &* 0x9E37_79B9_7F4A_7C15
   return Int(((mixed ^ mixed >> 31) &* 0xBF58_476D_1CE4_E5B9) >> 34)
 }
