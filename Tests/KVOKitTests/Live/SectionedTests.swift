@@ -89,7 +89,7 @@ struct SectionedTests {
     tickets[0].level = 0
     #expect(desk.filtered == [tickets[0]] && list.take() == [])
     let edits: [[String]] = [["insertion [0] _→[t0]"], [], ["removal [0] [t0]→_"]]
-    #expect(transcripts.map { $0.take() } == (isFallback ? [["[t2, t5]→[t0, t2, t5]"], [], ["[t0, t3]→[t3]"]] : edits))
+    #expect(transcripts.map { $0.take() } == edits)
     tickets[3].level = 8
     #expect(runs == 1 && list.take().count > 0)
     effect.invalidate()

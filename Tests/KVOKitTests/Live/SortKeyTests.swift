@@ -59,6 +59,31 @@ struct SortKeyTests {
     observation.invalidate()
   }
 
+  @Test func aKeyWhoseEqualityComparesOnlyAnIDIsFollowedByItsOrder() {
+    struct Street: Comparable {
+      let id: Int
+      var name: String
+
+      static func == (lhs: Street, rhs: Street) -> Bool { lhs.id == rhs.id }
+      static func < (lhs: Street, rhs: Street) -> Bool { lhs.name < rhs.name }
+    }
+    final class House: KeyValueObservable {
+      @Observed var street: Street
+      init(_ street: Street) { self.street = street }
+    }
+    final class Town: KeyValueObservable {
+      let houses: [House] = [House(Street(id: 0, name: "a")), House(Street(id: 1, name: "b"))]
+      @Arranged(\Town.houses, sortedBy: { $1.street }) var sorted: [House]
+      @Arranged(\Town.houses, order: { _ in [SortKey(\.street)] }) var ordered: [House]
+      @Sectioned(\Town.houses, by: { $1.street }) var sections: [LiveSection<Street, House>]
+      var names: [[String]] { [sorted.map(\.street.name), ordered.map(\.street.name), sections.map(\.key.name)] }
+    }
+    let town = Town()
+    #expect(town.names == Array(repeating: ["a", "b"], count: 3))
+    town.houses[0].street.name = "c"
+    #expect(town.names == Array(repeating: ["b", "c"], count: 3))
+  }
+
   @Test func keysAreEqualByTheirKeyPathsOrAsCopies() {
     let key = SortKey<Parcel> { $0.name }
     #expect([key] == [key] && key != SortKey { $0.name } && key.keyPath == nil)

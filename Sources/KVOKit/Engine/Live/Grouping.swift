@@ -75,7 +75,9 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
   @inlinable
   func belongs(_ key: Key, in entry: Entry) -> Bool {
     guard let sectionKey: Key = entry.output else { return false }
-    return key == sectionKey || (key != key && sectionKey != sectionKey)
+    guard key == sectionKey else { return key != key && sectionKey != sectionKey }
+    // Asking an object's `<` would give each of its members a comparison to track.
+    return sorted.keyKind == .object || key.ties(with: sectionKey)
   }
 
   /// Returns false if the member needs a section that there is not.

@@ -48,13 +48,14 @@ struct SortedMembers<Element, Key: Comparable> {
 
   @inlinable @inline(__always)
   func isInPlace(_ member: Item) -> Bool {
-    guard let index: Int = member.position, placements[index].rank == member.rank else { return false }
-    guard let comparisons else { return placements[index].key == member.output }
+    guard let index: Int = member.position, placements[index].rank == member.rank, let new: Key = member.output
+    else { return false }
+    let old: Key = placements[index].key.unsafelyUnwrapped
+    guard let comparisons else { return old == new && old.ties(with: new) }
     // Keys that are equal for now may not stay so.
     var isSame: Bool = false
     return !comparisons.isInUse
-      && !TrackedComparisons.readsProperties { isSame = keyKind.areSame(placements[index].key, member.output) }
-      && isSame
+      && !TrackedComparisons.readsProperties { isSame = keyKind.areSame(old, new) && old.ties(with: new) } && isSame
   }
 
   @inlinable @inline(__always)
@@ -196,4 +197,10 @@ struct SortedMembers<Element, Key: Comparable> {
       return index - originsPassed + offset
     }
   }
+}
+
+extension Comparable {
+  /// It does not follow from `==`, which may compare no more than an id.
+  @inlinable @inline(__always)
+  func ties(with other: Self) -> Bool { !(self < other) && !(other < self) }
 }
