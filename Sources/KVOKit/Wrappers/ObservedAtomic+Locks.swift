@@ -76,5 +76,5 @@ public func withLocks<
 }
 
 extension ObservedAtomic.Handle {
-  @inlinable var member: LockedProperty.Member { (property, owner) }
+  @inlinable var member: LockedProperty.Member { LockedProperty.Member(property, of: owner) }
 }

@@ -12,6 +12,11 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
     @usableFromInline let property: AtomicProperty<Value>
     /// Not always the receiver of `withLock`, since the key path may have links.
     @usableFromInline let owner: AnyObject
+
+    @inlinable
+    init(property: AtomicProperty<Value>, owner: AnyObject) {
+      (self.property, self.owner) = (property, owner)
+    }
   }
 
   /// Holds the property's node, which is safe on any thread, from the start.
@@ -38,11 +43,12 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
   }
 
   /// Not API. The setter exists only so that `\.$property` is writable exactly where the property is.
+  @inlinable
   public static subscript<Owner: KeyValueObservable>(
     _enclosingInstance owner: Owner, projected projected: ReferenceWritableKeyPath<Owner, Handle>,
     storage storage: ReferenceWritableKeyPath<Owner, Self>
   ) -> Handle {
-    get { Handle(property: .at(addressOfField(storage, in: owner), in: owner), owner: owner) }
+    @inline(__always) get { Handle(property: .at(addressOfField(storage, in: owner), in: owner), owner: owner) }
     set { fatalError("Assign to the property itself, not to its $ handle, which is only for withLock(\\.$property).") }
   }
 

@@ -2,7 +2,16 @@
 // its dependents, so whoever sees one new value also finds that the others have changed.
 
 extension LockedProperty {
-  @usableFromInline typealias Member = (property: LockedProperty, owner: AnyObject)
+  @usableFromInline
+  struct Member {
+    let property: LockedProperty
+    let owner: AnyObject
+
+    @usableFromInline
+    init(_ property: LockedProperty, of owner: AnyObject) {
+      (self.property, self.owner) = (property, owner)
+    }
+  }
 
   /// After giving way this often to mutations in place, a thread waits for them with the locks that it has.
   private static var maximumRetreats: Int { 8 }
@@ -28,7 +37,7 @@ extension LockedProperty {
     members.sort { ObjectIdentifier($0.property) < ObjectIdentifier($1.property) }
     var (count, retreats): (Int, Int) = (0, 0)
     while count < members.count {
-      let (property, owner): Member = members[count]
+      let (property, owner): (LockedProperty, AnyObject) = (members[count].property, members[count].owner)
       if count > 0, members[count - 1].property === property {
         fatalError("withLocks was given \(property.describe(in: owner).qualifiedName) of one object twice.")
       }
@@ -50,9 +59,9 @@ extension LockedProperty {
 
   @usableFromInline
   static func releaseLocks(of members: ArraySlice<Member>) {
-    for (property, _) in members {
-      property.endUserCode()
-      property.lock.unlock()
+    for member in members {
+      member.property.endUserCode()
+      member.property.lock.unlock()
     }
   }
 }
