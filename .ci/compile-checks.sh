@@ -39,6 +39,18 @@ compilation() {
   done
 }
 
+# The language mode and the default isolation decide which overload a call takes, so this program is run in each.
+actors() {
+  local version mode
+  for version in 5 6; do
+    for mode in nonisolated MainActor; do
+      swiftc -swift-version $version -default-isolation $mode -warnings-as-errors $(import_flags) \
+        Tests/Compilation/Accepted/Actors.swift $strict/debug/{CKVOKit,KVOKit,KVOKitClassic}.build/*.o -o "$scratch/actors"
+      timeout 60 "$scratch/actors" || fail "Actors.swift in Swift $version under $mode"
+    done
+  done
+}
+
 # The Swift blocks of each page, in order, are one program, which must compile and run without a diagnostic.
 manual() {
   local page

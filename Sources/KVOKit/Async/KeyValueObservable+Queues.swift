@@ -7,19 +7,23 @@ extension KeyValueObservable {
   /// one. Collection edits are then heard as settings. Without it, the waiting changes are not limited in number.
   public func observe<Value: Sendable>(
     _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: any DeliveryQueue,
-    coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,
+    coalescing: Bool = false, isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation {
-    forward(keyPath, Request(Interest(options), fileID, line), to: queue, coalescing: coalescing, changeHandler)
+    forward(
+      keyPath, requestForSendableHandler(Interest(options), pathOn: isolation, fileID, line), to: queue,
+      coalescing: coalescing, changeHandler)
   }
 
   /// Calls `action` on `queue` whenever the value at `keyPath` differs, in order and one call at a time.
   public func onChange<Value: Equatable & Sendable>(
     of keyPath: KeyPath<Self, Value>, initial: Bool = false, on queue: any DeliveryQueue, coalescing: Bool = false,
-    fileID: String = #fileID, line: Int = #line,
+    isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line,
     _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
-    let (request, kind) = (Request(.differingValues(initial: initial), fileID, line), ValueKind(of: Value.self))
+    let request: Request = requestForSendableHandler(
+      .differingValues(initial: initial), pathOn: isolation, fileID, line)
+    let kind = ValueKind(of: Value.self)
     return forward(keyPath, request, to: queue, coalescing: coalescing) { $0.ifDifferent(kind, action) }
   }
 
@@ -31,12 +35,24 @@ extension KeyValueObservable {
   /// that schedules work in that loop.
   public func observeOnMainActor<Value: Sendable>(
     _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], on queue: (any DeliveryQueue)? = nil,
-    coalescing: Bool = false, fileID: String = #fileID, line: Int = #line,
+    coalescing: Bool = false, isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @MainActor (KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation {
-    observe(
-      keyPath, options: options, on: queue ?? MainActorQueue(), coalescing: coalescing, fileID: fileID, line: line,
-      changeHandler: MainActorQueue.adapt(changeHandler))
+    var request: Request = requestForSendableHandler(Interest(options), pathOn: isolation, fileID, line)
+    if let queue, case .mainActor = request.isolation {
+      request.isolation = .mainLoop(Isolation.MainLoop { queue.schedule($0) })
+    }
+    return forward(
+      keyPath, request, to: queue ?? MainActorQueue(), coalescing: coalescing, MainActorQueue.adapt(changeHandler))
+  }
+
+  /// The handler may run anywhere, but the getters of the path belong to the caller's actor, unless the object is shared.
+  func requestForSendableHandler(_ interest: Interest, pathOn actor: (any Actor)?, _ fileID: String, _ line: Int)
+    -> Request
+  {
+    var request = Request(interest, on: actor == nil || self is any SharedObservable ? nil : actor, fileID, line)
+    request.move = .pathOnly
+    return request
   }
 
   private func forward<Value: Sendable>(

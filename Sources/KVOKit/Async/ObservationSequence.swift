@@ -59,10 +59,11 @@ extension KeyValueObservable {
   ///
   /// A slow loop skips values, but never the first or the last.
   public func values<Value: Sendable>(
-    of keyPath: KeyPath<Self, Value>, fileID: String = #fileID, line: Int = #line
+    of keyPath: KeyPath<Self, Value>, isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line
   ) -> ObservationSequence<Value> {
-    ObservationSequence(.bufferingNewest(1)) { send in
-      subscribe(to: keyPath, Request([.initial, .new, .wholeValues], fileID, line)) { _, change in
+    let request: Request = requestForSendableHandler([.initial, .new, .wholeValues], pathOn: isolation, fileID, line)
+    return ObservationSequence(.bufferingNewest(1)) { send in
+      subscribe(to: keyPath, request) { _, change in
         if let value: Value = change.newValue { send(value, change.isInitial) }
       }
     }
@@ -71,10 +72,11 @@ extension KeyValueObservable {
   /// Every change of `keyPath`, in order. An initial notification does not count against the buffer.
   public func changes<Value: Sendable>(
     of keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], bufferingPolicy: BufferingPolicy = .unbounded,
-    fileID: String = #fileID, line: Int = #line
+    isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line
   ) -> ObservationSequence<KeyValueChange<Value>> {
-    ObservationSequence(bufferingPolicy) { send in
-      subscribe(to: keyPath, Request(Interest(options), fileID, line)) { _, change in send(change, change.isInitial) }
+    let request: Request = requestForSendableHandler(Interest(options), pathOn: isolation, fileID, line)
+    return ObservationSequence(bufferingPolicy) { send in
+      subscribe(to: keyPath, request) { _, change in send(change, change.isInitial) }
     }
   }
 }

@@ -12,6 +12,7 @@ final class OneWayBinding {
   let id: ID = Subscription.nextID()
   private let source: BoundProperty
   private let target: BoundProperty
+  private let group: SubscriptionGroup
   private let history: Locked<History> = Locked(History())
   /// Copies the current value if it is due, and returns whether the target's outgoing bindings must be run by hand.
   /// It is a closure so that this class need not be generic, and bindings of any types can be listed together.
@@ -23,7 +24,9 @@ final class OneWayBinding {
     _ targetKeyPath: ReferenceWritableKeyPath<Target, TargetValue>, copyingNow: Bool,
     transform: @escaping (Value) throws -> TargetValue
   ) {
-    let binding = OneWayBinding(from: .shared(for: keyPath, of: source), to: .shared(for: targetKeyPath, of: target)) {
+    let binding = OneWayBinding(
+      from: .shared(for: keyPath, of: source), to: .shared(for: targetKeyPath, of: target), in: group
+    ) {
       [weak source, weak target] binding, isFirst in
       guard let source, let target else {
         group.end()
@@ -43,6 +46,7 @@ final class OneWayBinding {
     binding.source.addOutgoing(binding, value: value, path: path)
 
     var request: Request = group.feedRequest
+    request.move = .latestCall
     if copyingNow { request.interest = .initial }
     let endOfGroup = DeinitAction(ending: group)
     _ = source.subscribe(to: keyPath, request, didAttach: group.addFeed) { _, change in
@@ -51,8 +55,11 @@ final class OneWayBinding {
     }
   }
 
-  private init(from source: BoundProperty, to target: BoundProperty, copy: @escaping (OneWayBinding, Bool) -> Bool) {
-    (self.source, self.target, self.copy) = (source, target, copy)
+  private init(
+    from source: BoundProperty, to target: BoundProperty, in group: SubscriptionGroup,
+    copy: @escaping (OneWayBinding, Bool) -> Bool
+  ) {
+    (self.source, self.target, self.group, self.copy) = (source, target, group, copy)
   }
 
   deinit { source.removeOutgoing(id) }
@@ -62,7 +69,13 @@ final class OneWayBinding {
     // A list in place of recursion, so that a long chain of setters that store nothing needs no deep stack.
     var waiting: [OneWayBinding] = target.outgoingBindings.reversed()
     while let next: OneWayBinding = waiting.popLast() {
-      if next.copy(next, false) { waiting += next.target.outgoingBindings.reversed() }
+      if let isolation: Isolation = next.group.request.isolation, !isolation.isCurrent {
+        next.group.move(to: isolation, from: .current) { scheduler, isDropped in
+          if !isDropped { next.group.callHandler(on: scheduler) { next.run(isFirst: false) } }
+        }
+      } else if next.copy(next, false) {
+        waiting += next.target.outgoingBindings.reversed()
+      }
     }
   }
 

@@ -7,28 +7,30 @@ extension KeyValueObservable {
   /// - Complexity: For a proxy edit, O(*k*) in the elements affected. For any other write, O(*n*).
   @inlinable
   public func observeDifferences<Element: Equatable>(
-    of keyPath: KeyPath<Self, [Element]>, fileID: String = #fileID, line: Int = #line,
+    of keyPath: KeyPath<Self, [Element]>, isolation: (any Actor)? = #isolation, fileID: String = #fileID,
+    line: Int = #line,
     changeHandler: @escaping (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
-    differences(of: keyPath, by: ==, fileID, line, changeHandler)
+    differences(of: keyPath, by: ==, Request(.differences, on: isolation, fileID, line), changeHandler)
   }
 
   /// Calls `changeHandler` with the difference that each write makes, by your own test of equivalence, such as `===`.
   @inlinable
   public func observeDifferences<Element>(
     of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool,
-    fileID: String = #fileID, line: Int = #line, changeHandler: @escaping (CollectionDifference<Element>) -> Void
+    isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
-    differences(of: keyPath, by: areEquivalent, fileID, line, changeHandler)
+    differences(of: keyPath, by: areEquivalent, Request(.differences, on: isolation, fileID, line), changeHandler)
   }
 
   @inlinable
   func differences<Element>(
-    of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool, _ fileID: String,
-    _ line: Int, _ handler: @escaping (CollectionDifference<Element>) -> Void
+    of keyPath: KeyPath<Self, [Element]>, by areEquivalent: @escaping (Element, Element) -> Bool,
+    _ request: Request, _ handler: @escaping (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
     KeyValueObservation(
-      subscribe(to: keyPath, Request([.old, .new, .wholeEdits], fileID, line)) { _, change in
+      subscribe(to: keyPath, request) { _, change in
         let difference = CollectionDifference(change, by: areEquivalent)
         if !difference.isEmpty { handler(difference) }
       })
@@ -42,7 +44,7 @@ extension KeyValueObservable where Self: Sendable {
     of keyPath: KeyPath<Self, [Element]> & Sendable, fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
-    differences(of: keyPath, by: ==, fileID, line, changeHandler)
+    differences(of: keyPath, by: ==, Request(.differences, fileID, line), changeHandler)
   }
 
   /// The same, with your own test of equivalence.
@@ -52,6 +54,10 @@ extension KeyValueObservable where Self: Sendable {
     fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {
-    differences(of: keyPath, by: areEquivalent, fileID, line, changeHandler)
+    differences(of: keyPath, by: areEquivalent, Request(.differences, fileID, line), changeHandler)
   }
+}
+
+extension Interest {
+  @inlinable static var differences: Interest { [.old, .new, .wholeEdits] }
 }

@@ -9,10 +9,11 @@ extension KeyValueObservable {
   ///   to the collection is O(*n*), in a batch too.
   public func observeElements<Elements: Collection, Value>(
     of keyPath: KeyPath<Self, Elements>, _ elementKeyPath: KeyPath<Elements.Element, Value>,
-    options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    options: ObservingOptions = [.new], isolation: (any Actor)? = #isolation, fileID: String = #fileID,
+    line: Int = #line,
     changeHandler: @escaping (Elements.Element, KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation where Elements.Element: KeyValueObservable {
-    follow(keyPath, elementKeyPath, Request(Interest(options), fileID, line), changeHandler)
+    follow(keyPath, elementKeyPath, Request(Interest(options), on: isolation, fileID, line), changeHandler)
   }
 
   /// Observes a path on every object in a collection of objects that threads share, one call at a time.

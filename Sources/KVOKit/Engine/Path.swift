@@ -33,7 +33,10 @@ package struct Path<Value> {
       to: reading.shape, lastStep: lastStep, from: root, request, didAttach: didAttach,
       read: { value = reading.value(from: root) },
       makeDirectObserver: { property in
-        if property.kind == .atomic { value = unsafeDowncast(property, to: AtomicProperty<Value>.self).value }
+        if property.kind == .atomic {
+          value = unsafeDowncast(property, to: AtomicProperty<Value>.self).value
+          if let observer = IsolatedObserver(request, ofAtomic: property, handler: handler) { return observer }
+        }
         return DirectObserver(request, of: property, handler: handler)
       },
       makePathValues: { Callback { [values] root, step in values.perform(step, root: root) } },

@@ -8,7 +8,9 @@ extension Subscription {
       if let observer = (self as? Reaction.Lifetime)?.reaction as? PathObserver {
         isWaiting = observer.deferUntilCurrent(action)
       } else if let observer = self as? ListedObserver, let property: Property = observer.livingProperty {
-        isWaiting = property.deferUntilHeard(by: observer, action)
+        isWaiting =
+          property.deferUntilHeard(by: observer) { if !observer.afterMovedCalls(action) { action() } }
+          || observer.afterMovedCalls(action)
       }
     }
     if !isWaiting { action() }

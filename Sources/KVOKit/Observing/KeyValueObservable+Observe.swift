@@ -1,8 +1,9 @@
 extension KeyValueObservable {
   /// Calls `changeHandler` for every write that affects `keyPath`, even one of an equal value.
   ///
-  /// The path may be nested, computed or subscripted; what it depends on is found by reading it. The handler runs on the
-  /// writing thread, after the store and normally before the setter returns.
+  /// The path may be nested, computed or subscripted; what it depends on is found by reading it. The handler runs after
+  /// the store, and normally before the setter returns. If another thread writes to an atomic property, the getters and
+  /// the handler run later, on the actor that made this call.
   ///
   /// ```swift
   /// let observation = account.observe(\.owner?.name, options: [.old, .new]) { account, change in
@@ -11,10 +12,12 @@ extension KeyValueObservable {
   /// ```
   @inlinable
   public func observe<Value>(
-    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    _ keyPath: KeyPath<Self, Value>, options: ObservingOptions = [.new], isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (Self, KeyValueChange<Value>) -> Void
   ) -> KeyValueObservation {
-    KeyValueObservation(subscribe(to: keyPath, Request(Interest(options), fileID, line), handler: changeHandler))
+    KeyValueObservation(
+      subscribe(to: keyPath, Request(Interest(options), on: isolation, fileID, line), handler: changeHandler))
   }
 
   /// Calls `action` with the old and the new value whenever the value at `keyPath` differs.
@@ -23,19 +26,21 @@ extension KeyValueObservable {
   /// does not differ.
   @inlinable
   public func onChange<Value: Equatable>(
-    of keyPath: KeyPath<Self, Value>, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
+    of keyPath: KeyPath<Self, Value>, initial: Bool = false, isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
     _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
   ) -> KeyValueObservation {
-    let request = Request(.differingValues(initial: initial), fileID, line)
+    let request = Request(.differingValues(initial: initial), on: isolation, fileID, line)
     return KeyValueObservation(subscribeAsAnyObject(to: keyPath, request, handler: handlerOfDifferences(action)))
   }
 
   /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
   public func observe(
-    keyPaths: [PartialKeyPath<Self>], options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    keyPaths: [PartialKeyPath<Self>], options: ObservingOptions = [.new], isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (Self, PartialKeyPath<Self>, KeyValueChange<Any>) -> Void
   ) -> KeyValueObservation {
-    observeEach(of: keyPaths, Request(Interest(options), fileID, line), handler: changeHandler) {
+    observeEach(of: keyPaths, Request(Interest(options), on: isolation, fileID, line), handler: changeHandler) {
       subscribe(toErased: $0, $1, handler: $2)
     }
   }
@@ -81,17 +86,27 @@ extension KeyValueObservable where Self: Sendable {
 /// ```
 ///
 /// The observation keeps the expression, and so whatever that captures. With `initial`, `action` is also called at once,
-/// with the current value as both.
+/// with the current value as both. Both closures stay on the actor that made this call.
 @inlinable
 public func trackChanges<Value: Equatable>(
-  of expression: @escaping () -> Value, initial: Bool = false, fileID: String = #fileID, line: Int = #line,
+  of expression: @escaping () -> Value, initial: Bool = false, isolation: (any Actor)? = #isolation,
+  fileID: String = #fileID, line: Int = #line,
   _ action: @escaping (_ oldValue: Value, _ newValue: Value) -> Void
 ) -> KeyValueObservation {
   // An expression has no object whose death would end it, so it is given one that lives as long as it does.
   let root = DeinitAction {}
   let path: Path<Value> = Path(nil) { _ in withExtendedLifetime(root, expression) }
-  let request = Request(.differingValues(initial: initial), fileID, line)
+  let request = Request(.differingValues(initial: initial), on: isolation, fileID, line)
   return KeyValueObservation(path.subscribe(from: root, request, handler: handlerOfDifferences(action)))
+}
+
+/// Calls `action` whenever the value of an expression differs. Both run on whichever thread is delivering.
+@inlinable
+public func trackChanges<Value: Equatable>(
+  of expression: @escaping @Sendable () -> Value, initial: Bool = false, on thread: AnyThread, fileID: String = #fileID,
+  line: Int = #line, _ action: @escaping @Sendable (_ oldValue: Value, _ newValue: Value) -> Void
+) -> KeyValueObservation {
+  trackChanges(of: expression, initial: initial, isolation: nil, fileID: fileID, line: line, action)
 }
 
 /// Runs `effect` now, and once more after each write or batch that changes something that its last run read.
@@ -101,10 +116,20 @@ public func trackChanges<Value: Equatable>(
 /// ```
 ///
 /// The observation keeps the closure, and so whatever that captures. What it writes is delivered as a handler's writes are.
-public func trackEffect(fileID: String = #fileID, line: Int = #line, _ effect: @escaping () -> Void)
+/// It stays on the actor that made this call, whichever thread writes to an atomic property that it reads.
+public func trackEffect(
+  isolation: (any Actor)? = #isolation, fileID: String = #fileID, line: Int = #line, _ effect: @escaping () -> Void
+)
   -> KeyValueObservation
 {
-  KeyValueObservation(Effect.start(Request([], fileID, line), body: effect))
+  KeyValueObservation(Effect.start(Request([], on: isolation, fileID, line), body: effect))
+}
+
+/// Runs `effect` now, and again on whichever thread delivers a change of something that its last run read.
+public func trackEffect(
+  on thread: AnyThread, fileID: String = #fileID, line: Int = #line, _ effect: @escaping @Sendable () -> Void
+) -> KeyValueObservation {
+  trackEffect(isolation: nil, fileID: fileID, line: line, effect)
 }
 
 /// Makes all the writes in `body` count as one change for each observation that they affect.

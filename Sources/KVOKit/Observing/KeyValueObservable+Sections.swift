@@ -6,10 +6,10 @@ extension KeyValueObservable {
   ///
   /// - Complexity: O(*k*) in the rows that have changed. When a section comes or goes, also O(*s*) in the sections.
   public func observeSections<Key, Element>(
-    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, fileID: String = #fileID, line: Int = #line,
-    changeHandler: @escaping (SectionChange) -> Void
+    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line, changeHandler: @escaping (SectionChange) -> Void
   ) -> KeyValueObservation {
-    followSections(of: keyPath, Request([.new, .initial], fileID, line), changeHandler)
+    followSections(of: keyPath, Request([.new, .initial], on: isolation, fileID, line), changeHandler)
   }
 
   fileprivate func followSections<Key, Element>(

@@ -5,22 +5,38 @@ import CKVOKit
 /// It does not keep the actor alive, since an actor usually owns the observations that it starts.
 @usableFromInline
 package enum Isolation: Sendable {
+  /// An event loop that the main thread runs in place of Swift's, so that no task of the main actor would ever start.
+  @usableFromInline
+  package final class MainLoop: Sendable {
+    fileprivate let schedule: @Sendable (_ work: @escaping @Sendable () -> Void) -> Void
+
+    init(schedule: @escaping @Sendable (_ work: @escaping @Sendable () -> Void) -> Void) {
+      self.schedule = schedule
+    }
+  }
+
   case mainActor
+  case mainLoop(MainLoop)
   case actor(WeakHandle)
 
   /// Nil for code that belongs to no actor.
   @inlinable
   package init?(_ actor: (any Actor)?) {
     guard let actor else { return nil }
-    self = actor is MainActor ? .mainActor : .actor(WeakHandle(actor))
+    self = actor === MainActor.shared ? .mainActor : .actor(WeakHandle(actor))
   }
 
   /// Nil once it has died.
   var actor: (any Actor)? {
     switch self {
-    case .mainActor: MainActor.shared
+    case .mainActor, .mainLoop: MainActor.shared
     case .actor(let handle): handle.object as? any Actor
     }
+  }
+
+  /// What `schedule` hands work to, and keeps alive until that has run. Nil once the actor has died.
+  var destination: AnyObject? {
+    if case .mainLoop(let loop) = self { loop } else { actor }
   }
 
   /// Whether the running code is on the actor. Swift's own test can only trap, before the systems of 2025.
@@ -36,6 +52,7 @@ package enum Isolation: Sendable {
 
   /// Runs `work` on the actor, soon, unless that has died. Separate calls need not keep their order.
   func schedule(_ work: @escaping @Sendable () -> Void) {
+    if case .mainLoop(let loop) = self { return loop.schedule { withExtendedLifetime(loop, work) } }
     guard let actor else { return }
     // Only isolated code can make a task that starts on the actor, and so is in its queue when this returns. Making the
     // task touches none of the actor's state, so that code may run anywhere.

@@ -6,14 +6,15 @@ extension Collection where Element: KeyValueCoding, Index == Int {
   /// The registrations stay with those objects, whatever happens to the collection afterwards.
   public func addObserver(
     _ observer: some KeyValueObserver, toObjectsAt indexes: RangeSet<Int>, forKeyPath keyPath: String,
-    options: ObservingOptions = [], context: UnsafeMutableRawPointer? = nil, fileID: String = #fileID, line: Int = #line
+    options: ObservingOptions = [], context: UnsafeMutableRawPointer? = nil, isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line
   ) throws {
     if let stray: Range<Int> = indexes.subtracting(RangeSet(startIndex..<endIndex)).ranges.first {
       let reason: String = "\(stray.lowerBound) is out of range for the indexes \(startIndex..<endIndex)"
       throw KVCError(Refusal(.indexOutOfRange, reason), key: keyPath, of: Self.self)
     }
     let paths: [(Element, ObservedPath)] = try self[indexes].map { ($0, try ObservedPath(keyPath, from: $0)) }
-    let request = Request(Interest(options), fileID, line)
+    let request = Request(Interest(options), on: isolation, fileID, line)
     for (object, path) in paths { Registration.add(observer, to: object, path, request, context: context) }
   }
 
@@ -41,11 +42,12 @@ extension Collection where Element: KeyValueCoding, Index == Int {
   /// Adds an observer to several objects, with Foundation's type for the indexes.
   public func addObserver(
     _ observer: some KeyValueObserver, toObjectsAt indexes: IndexSet, forKeyPath keyPath: String,
-    options: ObservingOptions = [], context: UnsafeMutableRawPointer? = nil, fileID: String = #fileID, line: Int = #line
+    options: ObservingOptions = [], context: UnsafeMutableRawPointer? = nil, isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line
   ) throws {
     try addObserver(
       observer, toObjectsAt: RangeSet(indexes.rangeView), forKeyPath: keyPath, options: options, context: context,
-      fileID: fileID, line: line)
+      isolation: isolation, fileID: fileID, line: line)
   }
 
   /// Removes an observer from several objects, with Foundation's type for the indexes.

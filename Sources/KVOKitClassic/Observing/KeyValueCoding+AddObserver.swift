@@ -4,9 +4,10 @@ extension KeyValueCoding {
   /// Neither object is retained. Adding an observer twice makes two registrations, and so two calls for each change.
   public func addObserver(
     _ observer: some KeyValueObserver, forKeyPath keyPath: String, options: ObservingOptions = [],
-    context: UnsafeMutableRawPointer? = nil, fileID: String = #fileID, line: Int = #line
+    context: UnsafeMutableRawPointer? = nil, isolation: (any Actor)? = #isolation, fileID: String = #fileID,
+    line: Int = #line
   ) throws {
-    let request = Request(Interest(options), fileID, line)
+    let request = Request(Interest(options), on: isolation, fileID, line)
     Registration.add(observer, to: self, try ObservedPath(keyPath, from: self), request, context: context)
   }
 

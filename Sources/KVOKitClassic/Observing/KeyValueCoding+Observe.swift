@@ -5,20 +5,22 @@ extension KeyValueCoding {
   /// is reported.
   @inlinable
   public func observe(
-    _ keyPath: String, options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    _ keyPath: String, options: ObservingOptions = [.new], isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (Self, KeyValueChange<Any?>) -> Void
   ) throws -> KeyValueObservation {
-    try observe(keyPath, Request(Interest(options), fileID, line), handler: changeHandler)
+    try observe(keyPath, Request(Interest(options), on: isolation, fileID, line), handler: changeHandler)
   }
 
   /// Observes several paths with one handler, which is told which of them changed and is never re-entered.
   ///
   /// If any path cannot be read, none is observed.
   public func observe(
-    keyPaths: [String], options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
+    keyPaths: [String], options: ObservingOptions = [.new], isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping (Self, String, KeyValueChange<Any?>) -> Void
   ) throws -> KeyValueObservation {
-    try observe(keyPaths, Request(Interest(options), fileID, line), handler: changeHandler)
+    try observe(keyPaths, Request(Interest(options), on: isolation, fileID, line), handler: changeHandler)
   }
 
   @inlinable @inline(__always)

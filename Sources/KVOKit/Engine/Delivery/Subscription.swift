@@ -1,21 +1,6 @@
 import CKVOKit
 import Synchronization
 
-/// What an observer asked for, and where.
-@usableFromInline
-package struct Request: Sendable {
-  /// Shared by the subscriptions that make up one observation, so that inspection counts them once.
-  var group: Subscription.ID = 0
-  package let site: CallSite
-  @usableFromInline package var interest: Interest
-
-  @usableFromInline
-  package init(_ interest: Interest, _ fileID: String, _ line: Int) {
-    self.interest = interest
-    self.site = CallSite(fileID, line)
-  }
-}
-
 /// The life of one handler: it is called until the subscription ends, and released as soon as no call is running.
 ///
 /// Ending is safe from any thread and never waits. Unchecked because a subclass may touch its mutable state only between

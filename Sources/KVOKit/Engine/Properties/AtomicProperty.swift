@@ -168,23 +168,34 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   @inlinable @inline(never)
   func tellDependents(old: Value?, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
     if dependentNeeds.contains(.stores) {
-      tellJournals(of: SettingStore(old: old ?? value, new: value, to: self, of: owner), on: scheduler)
+      tellJournalsOfAtomicWrite(SettingStore(old: old ?? value, new: value, to: self, of: owner), on: scheduler)
     }
-    return markDependents(after: .store, on: scheduler)
+    return markDependents(after: .store, on: scheduler).notingAtomicWrite(on: scheduler)
   }
 
   @inlinable @inline(never)
   func tellDependents(_ edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
     let needs: Dependent.Needs = dependentNeeds
-    if needs.contains(.stores) { tellJournals(of: EditStore(edit, to: self, of: owner), on: scheduler) }
-    guard needs.contains(.edits) else { return markDependents(after: .store, on: scheduler) }
-    return markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
+    if needs.contains(.stores) { tellJournalsOfAtomicWrite(EditStore(edit, to: self, of: owner), on: scheduler) }
+    let reactions: DependentList =
+      needs.contains(.edits)
+      ? markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
+      : markDependents(after: .store, on: scheduler)
+    return reactions.notingAtomicWrite(on: scheduler)
   }
 
   @usableFromInline
   func markDependents(offering edit: Edit<Any>, result: Any?, on scheduler: Scheduler) -> DependentList {
     markDependents(after: .store, on: scheduler) {
       unsafeDowncast($0, to: WriteListener.self).takeAtomicEdit(of: self, edit, result: result)
+    }
+  }
+
+  @usableFromInline
+  func tellJournalsOfAtomicWrite(_ store: Store, on scheduler: Scheduler) {
+    forEachListener(needing: .stores, on: scheduler) { listener in
+      listener.hasHeardAtomicWrite.store(true, ordering: .relaxed)
+      listener.inputDidStore(self, store, on: scheduler)
     }
   }
 

@@ -35,6 +35,9 @@ class ListedObserver: Subscription, @unchecked Sendable {
 
   final var livingProperty: Property? { withAddressLock(property.toOpaque()) { isListed ? property.ifAlive() : nil } }
 
+  /// Runs `action` on the observer's actor, after the calls that are on their way there. Returns false if there are none.
+  func afterMovedCalls(_ action: @escaping () -> Void) -> Bool { false }
+
   private enum Removal {
     case done, leftToAnother
     /// The claimant keeps the observer until its delivery is over, but the handler is not running.
@@ -76,8 +79,8 @@ class ListedObserver: Subscription, @unchecked Sendable {
 
 /// An observer of one stored or atomic property.
 @usableFromInline
-final class DirectObserver<Value>: ListedObserver, @unchecked Sendable {
-  @usableFromInline @exclusivity(unchecked) var handler: Callback<KeyValueChange<Value>>
+class DirectObserver<Value>: ListedObserver, @unchecked Sendable {
+  @usableFromInline @exclusivity(unchecked) final var handler: Callback<KeyValueChange<Value>>
 
   @inlinable
   init(_ request: Request, of property: Property, handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void) {
@@ -86,13 +89,13 @@ final class DirectObserver<Value>: ListedObserver, @unchecked Sendable {
   }
 
   @inlinable @inline(__always)
-  func receive(_ write: Write<Value>, from owner: AnyObject, on scheduler: Scheduler) {
+  final func receive(_ write: Write<Value>, from owner: AnyObject, on scheduler: Scheduler) {
     send(KeyValueChange(.stored, old: write.old, new: write.new, for: interest), from: owner, on: scheduler)
   }
 
   /// Only for whoever has claimed the property's delivery.
   @inlinable @inline(__always)
-  func send(_ change: KeyValueChange<Value>, from owner: AnyObject, on scheduler: Scheduler) {
+  final func send(_ change: KeyValueChange<Value>, from owner: AnyObject, on scheduler: Scheduler) {
     if hasEnded { return }
     let outer: Unmanaged<Subscription>? = exchange(&scheduler.runningHandler, with: .passUnretained(self))
     call = .running

@@ -1,8 +1,15 @@
+import Synchronization
+
 /// What a write tells the reactions that depend on its property. A reaction's ``Dependent/Needs`` say which calls it gets.
 ///
 /// The calls come in the order below, which is that of the steps in `StoredProperty+Writing.swift`. An atomic property
 /// can give no notice before its store, so it makes neither of the first two.
 class WriteListener: Dependent, @unchecked Sendable {
+  /// Whether a write to an atomic property has ever reached it. Only then may it find itself off its actor.
+  ///
+  /// The trait `shared` would not do: it is out of date while a cached input has gained an atomic one.
+  let hasHeardAtomicWrite: Atomic<Bool> = Atomic(false)
+
   /// For `.prior`. `edit` is the prior notification of an edit, if the change is one.
   func sendPrior(for input: Node, edit: KeyValueChange<Any>?, on scheduler: Scheduler) {}
 
@@ -34,6 +41,19 @@ class WriteListener: Dependent, @unchecked Sendable {
 }
 
 extension DependentList {
+  /// Tells the reactions that it is a write to an atomic property that has listed them.
+  @usableFromInline
+  func notingAtomicWrite(on scheduler: Scheduler) -> DependentList {
+    scheduler.withGraph { context in
+      for index in next..<end {
+        context.listed[index].assuming(WriteListener.self).borrow {
+          $0.hasHeardAtomicWrite.store(true, ordering: .relaxed)
+        }
+      }
+    }
+    return self
+  }
+
   /// Schedules the reactions that were registered before `limit`, and returns the rest of the list.
   @usableFromInline @discardableResult
   func schedule(before limit: Subscription.ID = .max, isDropped: Bool = false, on scheduler: Scheduler) -> DependentList

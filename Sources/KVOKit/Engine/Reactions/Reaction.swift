@@ -9,7 +9,8 @@
 /// 4. Release the user's closures in `didEnd`.
 ///
 /// A reaction has its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
-/// subscription keep each other alive until the subscription ends.
+/// subscription keep each other alive until the subscription ends. If its request names an actor, a write to an atomic
+/// property has `react` called there, once for all the writes that are on their way.
 class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   /// The user's handle on a reaction.
   final class Lifetime: Subscription, @unchecked Sendable {
@@ -42,6 +43,8 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   }
 
   let subscription: Lifetime
+  /// Whether a call of `react` is on its way to the actor. Only the claimant uses it.
+  @exclusivity(unchecked) private var isMoving: Bool = false
   let delivery: SerialDelivery = SerialDelivery()
   /// Computed properties that are being announced, and count as inputs meanwhile.
   @exclusivity(unchecked) private var announcedInputs: [Weak<KeyedProperty>] = []
@@ -67,13 +70,41 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
     guard !isDropped, delivery.claim(for: scheduler) else {
       return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
     }
-    runClaimed(on: scheduler) { subscription.callHandler(on: scheduler) { react(isDropped: false, on: scheduler) } }
+    runClaimed(on: scheduler) {
+      subscription.callHandler(on: scheduler) { reactOnActor(isDropped: false, on: scheduler) }
+    }
   }
 
   final func reactLater(causedBy cause: AnyObject? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
     enqueue(causedBy: cause, on: scheduler) { [self] scheduler, isDroppedHere in
-      subscription.callHandler(on: scheduler) { react(isDropped: isDropped || isDroppedHere, on: scheduler) }
+      subscription.callHandler(on: scheduler) { reactOnActor(isDropped: isDropped || isDroppedHere, on: scheduler) }
     }
+  }
+
+  @inline(__always)
+  private func reactOnActor(isDropped: Bool, on scheduler: Scheduler) {
+    if _slowPath(hasHeardAtomicWrite.load(ordering: .relaxed)), moveIfOffActor(isDropped: isDropped, on: scheduler) {
+      return
+    }
+    react(isDropped: isDropped, on: scheduler)
+  }
+
+  @inline(never)
+  private func moveIfOffActor(isDropped: Bool, on scheduler: Scheduler) -> Bool {
+    guard let isolation: Isolation = subscription.request.isolation, !isolation.isCurrent else { return false }
+    if exchange(&isMoving, with: true) { return true }
+    subscription.move(to: isolation, from: scheduler) { [self] scheduler, isDroppedOnTheWay in
+      // Another thread may be the claimant just now. It then runs this job, and sends the reaction on its way again.
+      subscription.callHandler(on: scheduler) {
+        enqueue(causedBy: nil, on: scheduler) { [self] scheduler, _ in
+          isMoving = false
+          subscription.callHandler(on: scheduler) {
+            reactOnActor(isDropped: isDropped || isDroppedOnTheWay, on: scheduler)
+          }
+        }
+      }
+    }
+    return true
   }
 
   override func inputDidDie() {
