@@ -109,7 +109,7 @@ struct IsolationTests {
       screen.observe(\.doubled) { $0.hear("getter \($1.text)") },
       screen.observe(\.cached) { $0.hear("formula \($1.text)") },
       screen.observe(keyPaths: [\.doubled, \.field]) { screen, _, change in screen.hear("several \(change.text)") },
-      screen.observeDeeply { if $0.contains(where: { $0.key == "field" }) { screen.hear("set") } },
+      screen.observeProperties { if $0.contains(where: { $0.key == "field" }) { screen.hear("set") } },
     ]
     screen.kvo.observe(counter, keyPath: \.count, action: Screen.reload)
     screen.kvo.observe(screen, keyPath: \.doubled) { screen, _, change in screen.hear("block \(change.text)") }
