@@ -10,7 +10,8 @@ import_flags() {
 }
 
 compile() {
-  swiftc -swift-version 6 -warnings-as-errors $(import_flags) "$@"
+  swiftc -swift-version 6 -warnings-as-errors $(import_flags) \
+    -load-plugin-executable "$strict/debug/KVOKitMacrosPlugin-tool#KVOKitMacrosPlugin" "$@"
 }
 
 # Prints a page's Swift blocks: with `manifest`, those that are a Package.swift, and otherwise the rest.
@@ -70,7 +71,7 @@ reference() {
   local module target
   target=$(swiftc -print-target-info | python3 -c 'import json, sys; print(json.load(sys.stdin)["target"]["triple"])')
   mkdir -p .build/reference
-  for module in KVOKit KVOKitClassic KVOKitObservation; do
+  for module in KVOKit KVOKitClassic KVOKitObservation KVOKitMacros; do
     mkdir -p "$scratch/$module"
     swift-symbolgraph-extract -module-name $module -target "$target" $(import_flags) -emit-extension-block-symbols \
       -skip-synthesized-members -output-dir "$scratch/$module"
