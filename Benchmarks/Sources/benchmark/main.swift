@@ -22,7 +22,7 @@ runBenchmarks(
       accessWorkloads(peers), deliveryWorkloads(peers), pathWorkloads(peers), graphWorkloads(peers),
       collectionWorkloads(peers), liveCollectionWorkloads(peers), sectionWorkloads(), lifetimeWorkloads(peers),
       hubWorkloads(peers),
-      stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), macroWorkloads(),
+      stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), atomicWorkloads(), macroWorkloads(),
     ].flatMap { $0 }
   },
   figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + sectionFigures() + changeSetFigures() })
