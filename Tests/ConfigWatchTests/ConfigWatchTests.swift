@@ -27,7 +27,7 @@ private let cleanListing: [String] = [
   /// "Привет" in Windows-1251, and "Café" in Windows-1252. Nothing in the bytes says which encoding is meant.
   @Test(arguments: [[0xCF, 0xF0, 0xE8, 0xE2, 0xE5, 0xF2], [0x43, 0x61, 0x66, 0xE9]] as [[UInt8]])
   func anyOtherEncodingIsRefusedWithTheRemedy(name: [UInt8]) throws {
-    let contents: Data = Data(#"{"name": ""#.utf8) + name + Data(#""}"#.utf8)
+    let contents: Data = Data([Array(#"{"name": ""#.utf8), name, Array(#""}"#.utf8)].joined())
     let error: any Error = try #require(throws: (any Error).self) { try LiveSettings(contents: contents) }
     #expect("\(error)".hasPrefix("the text is not UTF-8") && "\(error)".hasSuffix("Save it as UTF-8."))
   }

@@ -201,6 +201,13 @@ enum RuntimeLayout {
       descriptor = fields.load(fromByteOffset: 24, as: UInt.self)
     }
 
+    /// A property that can be overridden is identified by its 8-byte entry in a table that follows the class descriptor and
+    /// its generic signature. A final one is identified by its code, which lies elsewhere.
+    fileprivate func listsOverridable(_ accessor: AccessorID) -> Bool {
+      let signatureAllowance: Int = 4096
+      return accessor.bits &- descriptor < signatureAllowance + size / word * 8
+    }
+
     fileprivate func slot(at offset: Int) -> UInt {
       metadata.load(fromByteOffset: offset, as: UInt.self)
     }
@@ -212,17 +219,18 @@ enum RuntimeLayout {
     !(1...0x7FF).contains(metadata.load(as: UInt.self))
   }
 
+  /// False if a property that `type` declares or inherits is final.
+  static func canBeOverridden(_ accessor: AccessorID, in type: AnyClass) -> Bool {
+    accessor.isSelector
+      || sequence(first: type, next: _getSuperclass).contains { ClassHeader($0)?.listsOverridable(accessor) == true }
+  }
+
   /// Whether `subclass` may have another getter for a property than `base`, which declares it.
   static func isOverridden(_ accessor: AccessorID, of base: AnyClass, in subclass: AnyClass) -> Bool {
     guard let base = ClassHeader(base), let subclass = ClassHeader(subclass), base.size > 0, base.size <= subclass.size
     else { return true }
 
-    // A property that can be overridden is identified by its 8-byte entry in a table that follows the class descriptor
-    // and its generic signature. A final one is identified by its code, which lies elsewhere.
-    let signatureAllowance: Int = 4096
-    guard UInt(bitPattern: accessor.address) &- base.descriptor < signatureAllowance + base.size / word * 8 else {
-      return false
-    }
+    guard base.listsOverridable(accessor) else { return false }
     let relativePointer: UnsafeRawPointer = accessor.address + 4
     let getter = UInt(bitPattern: relativePointer + Int(relativePointer.loadUnaligned(as: Int32.self)))
 

@@ -71,14 +71,10 @@ enum RuntimeTrial {
       && second.isOnObject && !third.isOnObject
   }
 
-  /// Whether an aligned argument needs padding depends on what comes before it, so each kind is tried at an odd and an even
-  /// word. The paths are written out, because appending the last two can crash Swift 6.3's standard library.
+  /// An argument that needs more than a word's alignment is not tried, because before Swift 6.3 merely forming such a path
+  /// can crash. If its padding is not as expected, that path alone fails to end where it should, and is not understood.
   private static func skipsArguments() -> Bool {
-    let point: SIMD2<Int> = SIMD2(1, 2)
-    let paths: [KeyPath<TrialBase, Int>] = [
-      \.[1].inherited, \.[aligned: point].inherited, \.itself[aligned: point].inherited, \.table[point]!.inherited,
-      \.itself.table[point]!.inherited,
-    ]
+    let paths: [KeyPath<TrialBase, Int>] = [\.[1].inherited, \.itself[1].inherited, \.table[1]!.inherited]
     guard let end: Accessor = accessors(of: \TrialBase.inherited).first,
       let indexWitnesses: UInt = accessors(of: paths[0]).first?.argumentWitnesses,
       let genericArgumentWitnesses, genericArgumentWitnesses != indexWitnesses
@@ -91,6 +87,8 @@ enum RuntimeTrial {
     return both.count == 2 && RuntimeLayout.ClassHeader(TrialBase.self)?.instanceSize == 4 * word
       && RuntimeLayout.isOverridden(both[0].id, of: TrialBase.self, in: TrialSubclass.self)
       && !RuntimeLayout.isOverridden(both[1].id, of: TrialBase.self, in: TrialSubclass.self)
+      && RuntimeLayout.canBeOverridden(both[1].id, in: TrialSubclass.self)
+      && accessors(of: \TrialBase.itself).allSatisfy { !RuntimeLayout.canBeOverridden($0.id, in: TrialSubclass.self) }
   }
 
   // MARK: Calling
@@ -177,14 +175,13 @@ class TrialBase {
   @usableFromInline var inherited: Int { 1 }
   @usableFromInline var overridden: TrialBase? { nil }
 
-  final var table: [SIMD2<Int>: TrialBase] { [:] }
+  final var table: [Int: TrialBase] { [:] }
   final var itself: TrialBase {
     get { self }
     set { stored.first = newValue === self ? 1 : 2 }
   }
 
   final subscript(index: Int) -> TrialBase { self }
-  final subscript(aligned index: SIMD2<Int>) -> TrialBase { self }
 }
 
 @usableFromInline

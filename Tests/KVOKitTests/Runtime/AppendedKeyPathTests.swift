@@ -40,17 +40,24 @@ private final class Stop: KeyValueObservable, Linked {
   subscript(flag: Bool, point point: SIMD4<Float>) -> Stop { next }
 }
 
+// Before 6.3 the runtime crashes on an index that is aligned to 16 bytes. Apple's comes with the system, and may be older.
+#if compiler(>=6.3) && !canImport(Darwin)
+  private let canFormAlignedPaths = true
+#else
+  private let canFormAlignedPaths = false
+#endif
+
 /// KVOKit reads the bytes of a key path to find the property at its end. Whatever comes before must not hide that.
 struct AppendedKeyPathTests {
   private static func requirement<Object: Linked>(of _: Object.Type) -> KeyPath<Object, Stop> { \.next }
   private static func generic<Content>(_: Content.Type) -> KeyPath<Box<Content>, Content> { \.computed }
 
-  private let steps: [KeyPath<Stop, Stop>] = [
-    \.stored!, \.wrapped!, \.weakly!, \.next, \.settable, \.self.next, \.box.content, \.box.computed,
-    \.box[generic: 1], \.pair.1, \.array[0], \.array.first!, \.linked.next, \.[7], \.[name: "a"],
-    \.[1, 2], \.[point: .one], \.[wide: 1], \.[true, point: .one], requirement(of: Stop.self),
-    (\Stop.box).appending(path: generic(Stop.self)),
-  ]
+  private let steps: [KeyPath<Stop, Stop>] =
+    [
+      \.stored!, \.wrapped!, \.weakly!, \.next, \.settable, \.self.next, \.box.content, \.box.computed,
+      \.box[generic: 1], \.pair.1, \.array[0], \.array.first!, \.linked.next, \.[7], \.[name: "a"],
+      \.[1, 2], requirement(of: Stop.self), (\Stop.box).appending(path: generic(Stop.self)),
+    ] + (canFormAlignedPaths ? [\.[point: .one], \.[wide: 1], \.[true, point: .one]] : [])
 
   private func makeStops(after count: Int) -> [Stop] {
     let stops: [Stop] = (0...count).map { _ in Stop() }
@@ -88,7 +95,7 @@ struct AppendedKeyPathTests {
   }
 
   /// Swift 6.3's standard library damages such a component when it appends one, so these paths are written out.
-  @Test func theEndIsFoundAfterAnotherModulesSubscriptWithAnAlignedIndex() {
+  @Test(.enabled(if: canFormAlignedPaths)) func theEndIsFoundAfterAnotherModulesSubscriptWithAnAlignedIndex() {
     expectEndIsFound(\.byPoint[.one]!.items, \.byPoint[.one]!.heat, after: 1, "padded")
     expectEndIsFound(\.settable.byPoint[.one]!.items, \.settable.byPoint[.one]!.heat, after: 2, "not padded")
   }
@@ -101,7 +108,8 @@ struct AppendedKeyPathTests {
 
   @Test func anyPathCanBeNamedInAReport() {
     let stops: [Stop] = makeStops(after: 1)
-    let paths: [KeyPath<Stop, Stop?>] = steps.map { $0.appending(path: \.stored) } + [\.byPoint[.one]]
+    let paths: [KeyPath<Stop, Stop?>] =
+      steps.map { $0.appending(path: \.stored) } + (canFormAlignedPaths ? [\.byPoint[.one]] : [])
     let messages: [String] = paths.flatMap { path in Diagnostics.capture { _ = Transcript(stops[0], path) } }.map(
       \.message)
     // One step is a wrapped property, which is observable.
