@@ -26,8 +26,8 @@ package struct AnnouncedPath<Value> {
   }
 
   private static func target(of path: KeyPathShape, from root: AnyObject, in recording: Recording) -> Target {
-    if let property = PathEnding.keyPath(path).terminal(in: recording, from: root) as? KeyedProperty {
-      return .property(property, owner: root, isExact: true)
+    if let property = PathEnding.keyPath(path).terminal(in: recording, from: root, ifUnsure: true) as? KeyedProperty {
+      return .property(property, owner: root, isExact: property.isOnLastObject(of: path, from: root) == true)
     }
     guard let (last, owner) = recording.last, last.isAnnounced(by: path, from: root) else {
       return .computed(inputs: recording.nodes)
@@ -36,7 +36,9 @@ package struct AnnouncedPath<Value> {
       let isGuess: Bool = path.hidesItsEnd && last.keyPath != path
       return .cached(unsafeDowncast(last, to: Dependent.self), inputs: isGuess ? recording.nodes : [])
     }
-    return .property(unsafeDowncast(last, to: Property.self), owner: owner, isExact: last.isEnd(of: path))
+    return .property(
+      unsafeDowncast(last, to: Property.self), owner: owner,
+      isExact: PathEnding.keyPath(path).isEnd(last, from: root) == true)
   }
 
   /// Returns false if the path is not observable.
@@ -120,7 +122,7 @@ extension Node {
     if path.hidesItsEnd, path != property { return true }
     guard asProperty?.kind != .keyed else { return false }
     // An overriding getter may read the same property of another object, which is not the one that is announced.
-    if path.ends(in: property) { return mayBeOnLastObject(of: path, from: root) }
+    if path.ends(in: property) { return isOnLastObject(of: path, from: root) != false }
     return path.passes(through: property)
   }
 }

@@ -88,14 +88,15 @@ extension Scheduler {
     record(keepingLast: true, read) { _, recording in
       guard let last = recording.last, last.node.isEnd(of: path) else { return nil }
       KnownProperties.remember(last.node)
-      return last.node.mayBeOnLastObject(of: path, from: root) ? last : nil
+      return last.node.isOnLastObject(of: path, from: root) == true ? last : nil
     }
   }
 
-  /// The atomic property that a path which hides its end may well end in.
+  /// The atomic property that a path may well end in, although `node(atEndOf:)` cannot be sure.
   @usableFromInline
   func atomicProperty<Value>(behind path: KeyPathShape, read: () -> Value) -> AtomicProperty<Value>? {
-    guard path.hidesItsEnd else { return nil }
-    return record(keepingLast: true, read) { _, recording in recording.last?.node as? AtomicProperty<Value> }
+    record(keepingLast: true, read) { _, recording in
+      (recording.last?.node as? AtomicProperty<Value>).flatMap { path.hidesItsEnd || $0.isEnd(of: path) ? $0 : nil }
+    }
   }
 }

@@ -3,7 +3,7 @@
 //
 // To observe:
 // - `Path` starts a subscription, for a `Request` with an `Interest`. Most clients go through the typed calls in
-//   Observing/KeyValueObservable+Subscribe.swift.
+//   Observing/KeyValueObservable+Subscribe.swift. One that follows a path itself tells its `LastStep`.
 // - `Subscription` is the life of one handler. A `SubscriptionGroup` stands for several, and a `Relay` is a group with
 //   a handler of its own.
 // - `MergedHandler` and `HandlerOrder` let several subscriptions feed one handler, one call at a time.

@@ -2,7 +2,7 @@
 @usableFromInline
 package struct Path<Value> {
   @usableFromInline let reading: PathReading<Value>
-  @usableFromInline let lastStep: (() -> KeyPathShape?)?
+  @usableFromInline let lastStep: (() -> LastStep?)?
 
   /// - Parameter keyPath: Nil for an expression.
   @inlinable
@@ -14,7 +14,7 @@ package struct Path<Value> {
   /// A path whose `read` knows its steps, and so reports those that are not observable itself.
   ///
   /// - Parameter lastStep: Gives the property that the latest read ended in, if there is one.
-  package init(followingSteps read: @escaping (AnyObject) -> Value, lastStep: @escaping () -> KeyPathShape?) {
+  package init(followingSteps read: @escaping (AnyObject) -> Value, lastStep: @escaping () -> LastStep?) {
     reading = PathReading(shape: nil, read: read)
     self.lastStep = lastStep
   }
@@ -77,7 +77,7 @@ struct Attachment {
   /// - Parameter makeDirectObserver: Runs under the property's lock if that is atomic, and must take the value anew.
   @usableFromInline
   init(
-    to shape: KeyPathShape?, lastStep: (() -> KeyPathShape?)?, from root: AnyObject, _ request: Request,
+    to shape: KeyPathShape?, lastStep: (() -> LastStep?)?, from root: AnyObject, _ request: Request,
     didAttach: (Subscription) -> Void, read: () -> Void, makeDirectObserver: (Property) -> ListedObserver,
     makePathValues: () -> Callback<PathStep>, makeValueSender: () -> Callback<Unmanaged<CachedNode>>
   ) {

@@ -26,7 +26,8 @@ struct PathTrace: Sendable {
         let time: UInt64? = node.traits.contains(.shared) ? nil : read.version.time
         return Input(node: ObjectIdentifier(node), time: time, storeCount: read.version.storeCount)
       }
-      let terminal: Node? = PathEnding.keyPath(KeyPathShape(keyPath)).terminal(in: recording, from: root)
+      let terminal: Node? = PathEnding.keyPath(KeyPathShape(keyPath)).terminal(
+        in: recording, from: root, ifUnsure: true)
       let now: UInt64 = Version.initial.next(on: scheduler).time
       return (value, PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: now))
     }

@@ -12,6 +12,8 @@ struct ClassField {
   let isStrong: Bool
   let isConstant: Bool
 
+  private static let objectOffsets: Locked<[ObjectIdentifier: [Int]]> = Locked([:])
+
   /// Whether the runtime answers as expected. If it does not, no class has any fields.
   static let areAvailable: Bool = {
     let trial = FieldTrial()
@@ -32,6 +34,20 @@ struct ClassField {
   /// The fields of a type, those of a base class first.
   static func all(of type: Any.Type) -> [ClassField] {
     areAvailable ? describe(type) : []
+  }
+
+  /// The object that a stored property holds strongly, if the property is of a class type or an optional one.
+  static func object(at offset: Int, in owner: AnyObject) -> AnyObject? {
+    let key = ObjectIdentifier(Swift.type(of: owner))
+    let offsets: [Int] =
+      objectOffsets.withLock { $0[key] }
+      ?? all(of: Swift.type(of: owner)).filter {
+        $0.isStrong && ($0.type is AnyClass || ($0.type as? any OptionalType.Type)?.wrappedType is AnyClass)
+      }.map(\.offset)
+    objectOffsets.withLock { $0[key] = offsets }
+    defer { _fixLifetime(owner) }
+    guard offsets.contains(offset) else { return nil }
+    return Unmanaged.passUnretained(owner).toOpaque().load(fromByteOffset: offset, as: AnyObject?.self)
   }
 
   /// The class or superclass whose fields `all` leaves out, because a module was built without reflection metadata.

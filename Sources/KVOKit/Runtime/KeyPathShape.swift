@@ -82,12 +82,33 @@ package struct KeyPathShape {
     lastAccessor == nil ? keyPath == property.keyPath : lastAccessor == property.lastAccessor
   }
 
-  /// False if the last step is known to be taken on another object. An overriding getter may read the same property of
-  /// an object that it wraps, and the path is then only computed from that. This may call the getters of the links.
-  func mayEnd(on owner: ObjectIdentifier, from root: AnyObject) -> Bool {
-    if isSingleStep { return owner == ObjectIdentifier(root) }
-    return getters.map { $0.lastObject(of: .passUnretained(keyPath), from: root).map(ObjectIdentifier.init) == owner }
-      ?? true
+  /// The object that the last getter of the path is called on, or nil if there is no telling. This reads the links.
+  ///
+  /// Without a ``GetterChain``, only links that are stored or wrapped properties of objects can be followed.
+  ///
+  /// - Parameter wrappedLink: Gives the key path of an object's wrapped property.
+  func lastObject(from root: AnyObject, wrappedLink: (RuntimeLayout.AccessorID, AnyObject) -> AnyKeyPath?) -> AnyObject?
+  {
+    if let getters { return getters.lastObject(of: .passUnretained(keyPath), from: root) }
+    var steps: [RuntimeLayout.Component] = []
+    let isUnderstood: Bool = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      switch component {
+      case .optionalChain, .optionalForce, .optionalWrap: break
+      default: steps.append(component)
+      }
+    }
+    guard isUnderstood else { return nil }
+    var object: AnyObject? = root
+    for link in steps.dropLast() {
+      guard let base: AnyObject = object else { break }
+      switch link {
+      case .stored(let offset): object = ClassField.object(at: offset, in: base)
+      case .accessor(let getter):
+        object = wrappedLink(getter.id, base).flatMap { (base as Any)[keyPath: $0] }.flatMap(unwrappedObject)
+      default: object = nil
+      }
+    }
+    return object
   }
 
   func passes(through property: KeyPathShape) -> Bool {

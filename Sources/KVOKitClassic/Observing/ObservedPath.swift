@@ -52,7 +52,7 @@ struct ObservedPath {
 /// Reads a path for one observation, and reports what is wrong with it, each sort of thing once.
 private final class ObservedReading {
   /// The property that the last recorded read ended in. One observation makes only one such read at a time.
-  private(set) var ending: KeyPathShape?
+  private(set) var ending: LastStep?
   private let path: StringPath
   private let site: CallSite
   /// Each step is checked when it is first reached, and not again: a getter may later answer from a cache.

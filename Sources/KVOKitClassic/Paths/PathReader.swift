@@ -19,7 +19,7 @@ struct PathReader {
     /// Steps before this one have been checked, by this reading or an earlier one.
     var checkedSteps: Int = 0
     /// The property whose value is the path's value, if there is one.
-    var ending: KeyPathShape?
+    var ending: LastStep?
   }
 
   private(set) var findings: Findings = Findings()
@@ -113,7 +113,9 @@ struct PathReader {
     let value: Any?
     if let accessor: Accessor = lastLookup?.accessor {
       value = accessor.read(object)
-      if isRecorded, depth == 0, index == path.steps.count - 1 { findings.ending = accessor.shape }
+      if isRecorded, depth == 0, index == path.steps.count - 1 {
+        findings.ending = LastStep(accessor.shape, from: object)
+      }
     } else {
       let key: String = path.steps[index]
       if key == "self" { return object }

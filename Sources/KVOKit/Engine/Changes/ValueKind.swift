@@ -50,29 +50,10 @@ enum ValueKind: Sendable {
   }
 }
 
-/// The type inside any number of optionals.
-func withoutOptionals(_ type: Any.Type) -> Any.Type {
-  (type as? any OptionalType.Type).map { withoutOptionals($0.wrappedType) } ?? type
-}
-
-/// The object inside any number of optionals, if that is what the value is.
-func unwrappedObject(_ value: Any) -> AnyObject? {
-  if type(of: value) is AnyClass { return value as AnyObject }
-  return (value as? any OptionalType)?.wrapped.flatMap(unwrappedObject)
-}
-
-private protocol OptionalType {
-  static var wrappedType: Any.Type { get }
-  var wrapped: Any? { get }
-}
-
-extension Optional: OptionalType {
-  fileprivate static var wrappedType: Any.Type { Wrapped.self }
-  fileprivate var wrapped: Any? { map { $0 } }
-}
-
 @usableFromInline
 func mayRunDeinit(_ type: Any.Type) -> Bool {
   func isPlain<Value>(_: Value.Type) -> Bool { _isPOD(Value.self) }
   return withoutOptionals(type) != String.self && !_openExistential(type, do: isPlain)
 }
+
+func isUnchanged(_ old: Any, _ new: Any) -> Bool { ValueKind.areSame(old, new) }

@@ -139,6 +139,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   /// Whether a getter has told the descriptor the property's key path.
   @inlinable final var knowsKeyPath: Bool { descriptor.unretained?.borrow { $0.accessors.unretained != nil } ?? false }
 
+  final var canBeOverridden: Bool { descriptor.load()?.accessors.load()?.canBeOverridden ?? true }
   final var keyPath: KeyPathShape? { descriptor.load()?.accessors.load()?.shape }
 
   /// A reference to the node's object that a waiting change can keep.
@@ -154,9 +155,14 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     } ?? false
   }
 
-  /// False if `path` is known to end on another object than this node's. This may call the getters of the path's links.
-  final func mayBeOnLastObject(of path: KeyPathShape, from root: AnyObject) -> Bool {
-    guard let owner: UInt = ownerAddress else { return true }
-    return peek { path.mayEnd(on: unsafeBitCast(owner, to: ObjectIdentifier.self), from: root) }
+  /// Whether a path that ends in this property takes its last step on this node's object, or nil if there is no telling.
+  ///
+  /// An overriding getter may read the same property of an object that it wraps, and the path is then only computed from
+  /// that. This may call the getters of the path's links.
+  final func isOnLastObject(of path: KeyPathShape, from root: AnyObject) -> Bool? {
+    if path.isSingleStep { return ownerAddress == UInt(bitPattern: ObjectIdentifier(root)) }
+    guard canBeOverridden else { return true }
+    let object: AnyObject? = peek { path.lastObject(from: root, wrappedLink: PropertyDescriptor.keyPath) }
+    return object.map { ownerAddress == UInt(bitPattern: ObjectIdentifier($0)) }
   }
 }

@@ -7,12 +7,18 @@ final class PropertyDescriptor: @unchecked Sendable {
     let shape: KeyPathShape
     /// If so, reading the property does not simply give what is stored.
     let isOverridden: Bool
+    /// If so, the same key path may lead to another getter on another object.
+    let canBeOverridden: Bool
     /// Assigns the property to itself, through whatever `willSet` and `didSet` it has.
     let reassign: ((AnyObject) -> Void)?
     /// Only for a property whose value is stored in the object.
     let makeNode: MakeNode?
 
-    init(_ shape: KeyPathShape, isOverridden: Bool, reassign: ((AnyObject) -> Void)?, makeNode: MakeNode? = nil) {
+    init(
+      _ shape: KeyPathShape, of ownerType: AnyClass, isOverridden: Bool, reassign: ((AnyObject) -> Void)?,
+      makeNode: MakeNode? = nil
+    ) {
+      canBeOverridden = shape.lastAccessor.map { RuntimeLayout.canBeOverridden($0, in: ownerType) } ?? true
       (self.shape, self.isOverridden, self.reassign, self.makeNode) = (shape, isOverridden, reassign, makeNode)
     }
   }
@@ -25,6 +31,9 @@ final class PropertyDescriptor: @unchecked Sendable {
 
   /// A hash table that only grows, and so needs no lock.
   private static let buckets: [Bucket] = (0..<512).map { _ in Bucket() }
+
+  /// Those that getters have told, for each class.
+  private static let keyPaths: Locked<[ObjectIdentifier: [RuntimeLayout.AccessorID: AnyKeyPath]]> = Locked([:])
 
   let ownerType: AnyClass
   /// Where the wrapper lies in the object. It is zero for a property that has none.
@@ -47,7 +56,7 @@ final class PropertyDescriptor: @unchecked Sendable {
   /// For a computed property that is announced by hand. Its key path may have arguments, so this is not shared.
   convenience init(computed keyPath: KeyPathShape, of ownerType: AnyClass) {
     self.init(of: ownerType, offset: 0, valueType: Void.self)
-    accessors.initialise(to: Accessors(keyPath, isOverridden: false, reassign: nil))
+    accessors.initialise(to: Accessors(keyPath, of: ownerType, isOverridden: false, reassign: nil))
   }
 
   /// - Parameter declaringClass: The class whose getter this is, where the object may be of a subclass.
@@ -57,7 +66,16 @@ final class PropertyDescriptor: @unchecked Sendable {
     reassign: ((AnyObject) -> Void)? = nil
   ) {
     let isOverridden: Bool = keyPath.isOverridden(from: declaringClass, in: ownerType)
-    _ = accessors.storeIfNil(Accessors(keyPath, isOverridden: isOverridden, reassign: reassign, makeNode: makeNode))
+    if let accessor: RuntimeLayout.AccessorID = keyPath.lastAccessor {
+      Self.keyPaths.withLock { $0[ObjectIdentifier(ownerType), default: [:]][accessor] = keyPath.keyPath }
+    }
+    _ = accessors.storeIfNil(
+      Accessors(keyPath, of: ownerType, isOverridden: isOverridden, reassign: reassign, makeNode: makeNode))
+  }
+
+  /// Nil unless this is a wrapped property, and has been read on an object of that class while reads were recorded.
+  static func keyPath(of accessor: RuntimeLayout.AccessorID, in object: AnyObject) -> AnyKeyPath? {
+    keyPaths.withLock { $0[ObjectIdentifier(type(of: object))]?[accessor] }
   }
 
   /// The descriptor of the wrapper at `slot`.
