@@ -73,6 +73,12 @@ void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *)) {
 // On a cache line of its own, since every thread that subscribes writes to it.
 _Alignas(64) uint64_t kvo_id_counter;
 _Alignas(64) bool kvo_task_hold_flag;
+uintptr_t kvo_unwatched_slot_mask = 1;
+
+uint64_t kvo_take_slot_numbers(void) {
+  static uint64_t taken;
+  return __atomic_add_fetch(&taken, kvo_slot_numbers_in_block, __ATOMIC_RELAXED);
+}
 
 // MARK: Objective-C
 
@@ -83,6 +89,19 @@ bool kvo_is_dying(void *object) {
   Class type = object_getClass((id)object);
   if (!class_respondsToSelector(type, question)) return false;
   return !((BOOL (*)(id, SEL))class_getMethodImplementation(type, question))((id)object, question);
+}
+
+uint64_t kvo_serial_number(void *object) {
+  // Guards against two threads that each give the object a number. Its address is also the number's key.
+  static kvo_brief_lock lock;
+  kvo_brief_lock_acquire(&lock);
+  uintptr_t number = (uintptr_t)objc_getAssociatedObject((id)object, &lock);
+  if (number == 0) {
+    number = (uintptr_t)kvo_take_id();
+    objc_setAssociatedObject((id)object, &lock, (id)number, OBJC_ASSOCIATION_ASSIGN);
+  }
+  kvo_brief_lock_release(&lock);
+  return number;
 }
 
 bool kvo_is_selector(const void *identifier) { return sel_isMapped((SEL)identifier); }

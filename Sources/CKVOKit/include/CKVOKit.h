@@ -17,6 +17,7 @@
 typedef struct {
   void *_Nullable scheduler;
   void *_Nullable graph_context;
+  uint64_t slot_number;
   void *_Nullable recording;
   void *_Nullable diagnostics;
   uint8_t read_watchers;
@@ -52,6 +53,25 @@ extern uint64_t kvo_id_counter;
 
 KVO_INLINE uint64_t kvo_take_id(void) { return __atomic_add_fetch(&kvo_id_counter, 1, __ATOMIC_RELAXED); }
 KVO_INLINE uint64_t kvo_last_id(void) { return __atomic_load_n(&kvo_id_counter, __ATOMIC_RELAXED); }
+
+// Threads take the numbers of empty slots in blocks, so that most take no locked instruction.
+enum { kvo_slot_numbers_in_block = 1 << 16 };
+__attribute__((cold)) uint64_t kvo_take_slot_numbers(void);
+
+// An odd number, which no other call has given.
+KVO_INLINE uint64_t kvo_take_slot_number(void) {
+  uint64_t number = kvo_thread.slot_number;
+  if (__builtin_expect(number % kvo_slot_numbers_in_block == 0, 0)) number = kvo_take_slot_numbers();
+  kvo_thread.slot_number = number + 2;
+  return number + 1;
+}
+
+// Is 1, unless something depends on an empty slot, and then 0. So one test of a slot's bits tells a setter whether it has
+// nothing to do but store.
+extern uintptr_t kvo_unwatched_slot_mask;
+
+KVO_INLINE uintptr_t kvo_unwatched_slot_bit(void) { return __atomic_load_n(&kvo_unwatched_slot_mask, __ATOMIC_RELAXED); }
+KVO_INLINE void kvo_set_unwatched_slot_bit(bool bit) { __atomic_store_n(&kvo_unwatched_slot_mask, bit, __ATOMIC_RELAXED); }
 
 // MARK: Tasks
 
@@ -98,6 +118,11 @@ extern void *_Nullable swift_tryRetain(void *object);
 
 // Whether an object, of Swift or of Objective-C, has begun to die, so that no weak reference to it can be formed.
 bool kvo_is_dying(void *object);
+
+#if defined(__APPLE__)
+// A number that no other object has had. Objective-C keeps it with the object until the end of its `deinit`.
+uint64_t kvo_serial_number(void *object);
+#endif
 
 KVO_INLINE void *_Nullable kvo_load_reference(void *address) {
   return __atomic_load_n((void **)address, __ATOMIC_ACQUIRE);

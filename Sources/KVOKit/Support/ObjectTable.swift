@@ -31,17 +31,18 @@ package final class ObjectTable<Key: Hashable, Entry>: Sendable {
   /// Everything that is attached to one object. The table's lock guards the variables.
   private final class Row {
     let owner: Weak<AnyObject>
+    private let identity: ObjectIdentity
     /// Each bucket, with a number that rises in the order of insertion.
     var buckets: [WordKey: (rank: Int, bucket: Bucket)] = [:]
     var insertions: Int = 0
     var sweeps: SweepSchedule = SweepSchedule()
 
     init(owner: AnyObject) {
-      self.owner = Weak(owner)
+      (self.owner, identity) = (Weak(owner), ObjectIdentity(owner))
     }
 
     func belongs(to object: AnyObject) -> Bool {
-      owner.object === object || isDying(object)
+      identity.isThat(of: object)
     }
   }
 
