@@ -31,10 +31,7 @@ struct PropertySnapshot {
 
   /// The wrapped properties of an object, the base class's first, and then those that are announced by hand.
   static func all(of object: AnyObject) -> [PropertySnapshot] {
-    defer { extendLifetime(object) }
-    let wrapped: [PropertySnapshot] = ClassField.all(of: type(of: object)).compactMap { field in
-      guard field.type is any SlotHolder.Type else { return nil }
-      let node: Node? = Slot.node(at: Unmanaged.passUnretained(object).toOpaque() + field.offset)?.takeUnretainedValue()
+    let wrapped: [PropertySnapshot] = Node.wrapped(in: object).map { field, node in
       var snapshot = PropertySnapshot(name: field.wrappedName, node: node, of: object)
       snapshot.isCached = (field.type as? any SlotHolder.Type)?.isDerived == true
       return snapshot
@@ -73,6 +70,23 @@ struct PropertySnapshot {
   private mutating func add(_ dependents: [Dependent], by route: Observer.Route, of object: AnyObject) {
     for case let reaction as Reaction in dependents where reaction.isObserver(of: object) {
       observers.append(Observer(subscription: reaction.subscription, route: route))
+    }
+  }
+}
+
+extension Node {
+  private static let wrappers: Locked<[ObjectIdentifier: [ClassField]]> = Locked([:])
+
+  /// The wrappers of an object, the base class's first, each with its node if it has one.
+  static func wrapped(in object: AnyObject) -> [(field: ClassField, node: Node?)] {
+    defer { extendLifetime(object) }
+    let type: AnyClass = type(of: object)
+    let fields: [ClassField] =
+      wrappers.withLock { $0[ObjectIdentifier(type)] }
+      ?? ClassField.all(of: type).filter { $0.type is any SlotHolder.Type }
+    wrappers.withLock { $0[ObjectIdentifier(type)] = fields }
+    return fields.map { field in
+      (field, Slot.node(at: Unmanaged.passUnretained(object).toOpaque() + field.offset)?.takeUnretainedValue())
     }
   }
 }

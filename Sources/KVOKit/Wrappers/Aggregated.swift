@@ -75,6 +75,8 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
       let run: (CachedNode, Owner, Recording) -> Value = makeRun(MemberList(of: source, at: site) { term($1) })
       return { node, owner, recording in
         let value: Value = run(node, unsafeDowncast(owner, to: Owner.self), recording)
+        // A sweep may have left out terms. Only a result that is an object has to be let go of.
+        if !node.mayHoldObjects, Scheduler.withCurrent(\.isSweeping) { return .same }
         return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
           node.valueKind.areSame($0, $1)
         }

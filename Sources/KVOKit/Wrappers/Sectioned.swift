@@ -34,7 +34,7 @@ public struct Sectioned<Owner: KeyValueObservable, Key: Comparable, Element>: De
       var grouping: Grouping<Owner, Source, Key, Section>?
       return ArrangedValue<Section>.formula { (node, owner: Owner, recording) in
         if grouping == nil {
-          let list = MemberList<Owner, Source, Key>(of: source, at: site, recognisingValues: true) { key($0, $1) }
+          let list = MemberList<Owner, Source, Key>(of: source, at: site, keepsIdentities: true) { key($0, $1) }
           grouping = Grouping(of: list, Self.makeHistory(of: node, in: owner)) {
             Section(key: $0, rows: $1, declaredAt: site)
           }

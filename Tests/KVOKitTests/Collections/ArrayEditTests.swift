@@ -92,7 +92,7 @@ struct ArrayEditTests {
     }
   }
 
-  @Test(arguments: 0..<12 as Range<UInt64>)
+  @Test(arguments: seeds(12))
   func longRunsWithBatchesAndEditsFromHandlersReplay(seed: UInt64) {
     var random = SeededGenerator(state: seed)
     let edits: [[Edit]] = (0...6).map(Edit.all)

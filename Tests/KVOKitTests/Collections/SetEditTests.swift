@@ -30,7 +30,7 @@ struct SetEditTests {
     }
   }
 
-  @Test(arguments: 0..<8 as Range<UInt64>)
+  @Test(arguments: seeds(8))
   func longRunsWithBatchesAndEditsFromHandlersReplay(seed: UInt64) {
     var random = SeededGenerator(state: seed)
     let order = Order()

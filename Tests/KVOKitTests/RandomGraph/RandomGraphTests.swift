@@ -11,7 +11,7 @@ import Testing
 /// | Something about cached values or effects | `Simulation+Caching.swift` |
 /// | A rule about how often an observer is called | `Forecast.swift` |
 struct RandomGraphTests {
-  @Test(arguments: 0..<40 as Range<UInt64>)
+  @Test(arguments: seeds(40))
   func observersAgreeWithPollingAreCalledAsOftenAsForecastAndNothingIsKept(seed: UInt64) {
     let census = Census()
     let diagnostics: [Diagnostic] = Diagnostics.capture {

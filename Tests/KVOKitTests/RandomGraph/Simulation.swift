@@ -69,6 +69,7 @@ final class Simulation {
     handlerBudget = oneIn(3) ? 8 : 0
     if oneIn(4) { batch { for _ in 0..<5 { operate() } } } else { operate() }
     handlerBudget = 0
+    checkInvariants(nodes)
     let mostRuns: Int = nodes.flatMap { exchange(&$0.evaluations, with: [:]).values }.max() ?? 0
     // One run may be left over from an earlier step, and the closing of a bracket counts as a change.
     check(mostRuns <= 1 + callLimit + bracketCount, "a formula ran \(mostRuns) times for \(callLimit) writes")
@@ -92,6 +93,7 @@ final class Simulation {
     case 4: batch { for _ in 0..<2 { operate() } }
     default: performWrite()
     }
+    checkInvariants(nodes, isBetweenTurns: false)
   }
 
   private func cancel(_ reaction: SimulatedReaction) {

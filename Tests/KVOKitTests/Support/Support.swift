@@ -177,3 +177,12 @@ let isThorough: Bool = ProcessInfo.processInfo.environment["KVOKIT_THOROUGH"] !=
 func seeds(_ count: UInt64) -> Range<UInt64> {
   0..<(isThorough ? count : (count + 9) / 10)
 }
+
+/// Fails if the engine's graph around these objects breaks one of its own rules.
+///
+/// - Parameter isBetweenTurns: False inside a batch or a handler.
+func checkInvariants(
+  _ objects: [AnyObject], isBetweenTurns: Bool = true, at location: SourceLocation = #_sourceLocation
+) {
+  #expect(GraphChecker(around: objects, isBetweenTurns: isBetweenTurns).faults == [], sourceLocation: location)
+}

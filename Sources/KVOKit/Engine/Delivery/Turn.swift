@@ -1,6 +1,7 @@
 /// All that a thread does from the start of an outermost write or batch until the handlers that it set off have finished.
 ///
 /// A change set is what was stored in one turn.
+@usableFromInline
 struct Turn {
   /// A task may take its turn to another thread, so this names the thread that began it.
   struct ID: Equatable {
@@ -9,6 +10,7 @@ struct Turn {
   }
 
   /// Something that waits for a turn to end.
+  @usableFromInline
   class Participant {
     /// Participants are delivered in this order.
     let order: Subscription.ID

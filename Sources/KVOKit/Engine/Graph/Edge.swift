@@ -37,10 +37,10 @@ struct Edge: Equatable, BitwiseCopyable {
   var nextDependent: Edge? { fields.pointee.nextDependent }
 
   /// Needs no lock.
-  func hasSource(_ node: Node) -> Bool {
-    UInt(bitPattern: fields.pointee.source.load(ordering: .relaxed)?.toOpaque())
-      == UInt(bitPattern: ObjectIdentifier(node))
-  }
+  var sourceKey: WordKey { WordKey(Int(bitPattern: fields.pointee.source.load(ordering: .relaxed)?.toOpaque())) }
+
+  /// Needs no lock.
+  func hasSource(_ node: Node) -> Bool { sourceKey == WordKey(node) }
 
   /// The version of the source that the dependent read. Only whoever is running the dependent may use it.
   var version: Version {
@@ -75,6 +75,10 @@ struct Edge: Equatable, BitwiseCopyable {
     } else {
       node.rawDependentNeeds.store(needs, ordering: .relaxed)
     }
+  }
+
+  func isListed(in node: Node) -> Bool {
+    node.firstDependent == self || fields.pointee.previousDependent?.nextDependent == self
   }
 
   /// The new dependent must have the same needs.

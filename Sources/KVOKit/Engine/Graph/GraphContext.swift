@@ -16,6 +16,8 @@ final class GraphContext {
   @exclusivity(unchecked) var listed: ReusableBuffer<Unmanaged<Dependent>> = ReusableBuffer()
   /// The innermost value whose formula this thread is running.
   @exclusivity(unchecked) var runningFormula: Unmanaged<CachedNode>?
+  /// The live collection whose run is only to let go of the elements that have left.
+  @exclusivity(unchecked) var swept: ObjectIdentifier?
   /// How many refreshes are in progress, one inside the formula of the other.
   @exclusivity(unchecked) var refreshDepth: Int = 0
   /// What has to wait until this thread is running no cached value.

@@ -60,6 +60,10 @@ final class GraphLock: @unchecked Sendable {
     }
   }
 
+  static func isShared(by first: Node, and second: Node) -> Bool {
+    current(from: own(of: first)).toOpaque() == current(from: own(of: second)).toOpaque()
+  }
+
   private func merge(with other: GraphLock) {
     mutex.withLock {
       other.mutex.withLock {

@@ -68,7 +68,9 @@ extension Node {
         cache.forEachDependentEdge { edge in
           edge.dependent.borrow { dependent in
             if dependent.role == .cached { return dependent.markCache(.check, after: event, in: context) }
-            if dependent.role == .part { return dependent.markPart(.check, after: event, in: context) }
+            if dependent.role == .part {
+              return dependent.markPart(.check, after: event, isWatched: !cache.traits.contains(.editable), in: context)
+            }
             guard event.isDelivered, dependent.needs.contains(.marks) else { return }
             dependent.mark(.check)
             context.list(dependent)
@@ -155,12 +157,15 @@ extension Dependent {
   }
 
   /// The cached value has to run even for a `check`, since only its run goes through its parts.
-  fileprivate func markPart(_ mark: State, after event: Event, in context: GraphContext) {
+  ///
+  /// - Parameter isWatched: False for a mark from a live collection, whose own watch sees to those that follow it.
+  fileprivate func markPart(_ mark: State, after event: Event, isWatched: Bool = true, in context: GraphContext) {
     guard mark != .clean else { return }
     self.mark(mark)
     Unmanaged.passUnretained(self).assuming(Part.self).borrow { part in
       Unmanaged.passUnretained(part.list).borrow { list in
         list.add(part)
+        if isWatched, event.isDelivered { list.noteDeliveredWrite(to: part) }
         list.forEachDependentEdge { $0.dependent.borrow { $0.markCache(.dirty, after: event, in: context) } }
       }
     }

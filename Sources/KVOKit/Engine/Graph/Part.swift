@@ -9,6 +9,8 @@ class Part: Dependent, @unchecked Sendable {
   let list: PartList
   /// The round of the list that the part last entered. The graph lock guards this.
   @exclusivity(unchecked) fileprivate final var round: UInt64 = 0
+  /// Its place among the stale parts of that round.
+  @exclusivity(unchecked) fileprivate final var index: Int32 = 0
   @usableFromInline @exclusivity(unchecked) private(set) final var isRetired: Bool = false
 
   /// Makes a part that has yet to run.
@@ -55,6 +57,7 @@ class Part: Dependent, @unchecked Sendable {
   final func retire() {
     withGraphLock {
       isRetired = true
+      list.remove(self)
       if traits.contains(.weak) { list.weakParts.remove(self) }
       list.heir?.takeInputs(of: self)
     }
@@ -79,6 +82,10 @@ final class PartList: Node, @unchecked Sendable {
   @exclusivity(unchecked) private var openParts: Int = 0
   @exclusivity(unchecked) private var hasSharedParts: Bool = false
   @exclusivity(unchecked) private var hasShortLivedParts: Bool = false
+
+  /// What is to join the turn in which a write reaches one particular part. The graph lock guards `isWatchDue`.
+  @exclusivity(unchecked) var watch: (part: ObjectIdentifier, participant: Turn.Participant)?
+  @exclusivity(unchecked) var isWatchDue: Bool = false
 
   @usableFromInline
   init() {
@@ -112,12 +119,6 @@ final class PartList: Node, @unchecked Sendable {
     recording.noteRead(of: self, at: versionOfRun, traits: traits, in: owner)
   }
 
-  /// Keeps something until the cached value is up to date, since a `deinit` may read that value.
-  @usableFromInline
-  func releaseAfterRun(_ object: AnyObject, on scheduler: Scheduler) {
-    scheduler.releaseLater(object: object)
-  }
-
   fileprivate func noteTraits(_ traits: Traits, inPlaceOf former: Traits) {
     openParts += (traits.contains(.open) ? 1 : 0) - (former.contains(.open) ? 1 : 0)
     if traits.contains(.shared) { hasSharedParts = true }
@@ -125,19 +126,47 @@ final class PartList: Node, @unchecked Sendable {
 
   // MARK: - Under the graph lock
 
+  func noteDeliveredWrite(to part: Dependent) {
+    guard let watch, watch.part == ObjectIdentifier(part), !exchange(&isWatchDue, with: true) else { return }
+    Scheduler.withCurrent { scheduler in
+      _ = scheduler.turnID
+      scheduler.waiting.turn.add(watch.participant)
+    }
+  }
+
   func add(_ part: Part) {
     if enter(part) { rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed) }
   }
 
   private func enter(_ part: Part) -> Bool {
     guard !part.isRetired, exchange(&part.round, with: round) != round else { return false }
+    part.index = Int32(staleParts.count)
     staleParts.append(part)
     return true
+  }
+
+  func contains(_ part: Part) -> Bool {
+    part.round == round
+  }
+
+  /// The caller must keep the part alive.
+  fileprivate func remove(_ part: Part) {
+    guard contains(part) else { return }
+    part.round = 0
+    staleParts.swapAt(Int(part.index), staleParts.count - 1)
+    staleParts[Int(part.index)].index = part.index
+    staleParts.removeLast()
   }
 
   /// For a part that was out of date as soon as it had run. The cached value then ends its own run out of date.
   fileprivate func addAfterRun(_ part: Part) {
     add(part)
+    leaveStale()
+  }
+
+  /// Has the cached value end its present run out of date.
+  func leaveStale() {
+    rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed)
     forEachDependentEdge { $0.dependent.borrow { $0.markDuringRun.store(.dirty, ordering: .relaxed) } }
   }
 

@@ -29,6 +29,8 @@ final class CollectionFollower<Source: Collection> {
   }
 
   private var feed: EditFeed?
+  /// The property whose collection the last read gave, if there was one.
+  private(set) var terminal: ObjectIdentifier?
   private var knownVersion: Version = .initial
   private let unordered: (any UnorderedCollection.Type)? = Source.self as? any UnorderedCollection.Type
 
@@ -46,13 +48,27 @@ final class CollectionFollower<Source: Collection> {
   /// - Parameter recording: That of the read which gave `contents`. It must have kept its last node.
   func update(to contents: Contents, from recording: Recording) -> Update {
     switch contents {
-    case .stored(let source): return update(to: source, from: recording)
+    case .stored(let source): return update(to: source, viewing: recording.last?.node)
     case .gathered(let elements): return .elements(elements)
     }
   }
 
-  private func update(to source: Source, from recording: Recording) -> Update {
-    let node: Node? = recording.last?.node
+  /// Catches up with the `terminal`, without reading the path. Nil while another thread is working its value out.
+  func update(following node: Node) -> Update? {
+    func view<Stored>(of _: Stored.Type) -> Source? {
+      (node.collection() as (value: Stored, version: Version)?).map { unsafeBitCast($0.value, to: Source.self) }
+    }
+    func view<View: UnorderedCollection>(as _: View.Type) -> Source? { view(of: View.Stored.self) }
+    let source: Source? = if let unordered { view(as: unordered) } else { view(of: [Source.Element].self) }
+    return source.map { update(to: $0, viewing: node) }
+  }
+
+  /// Makes the next update give the whole collection.
+  func forget() {
+    _ = edits(of: nil, upTo: nil, count: 0) as [Edit<Source>]?
+  }
+
+  private func update(to source: Source, viewing node: Node?) -> Update {
     if let unordered { return update(to: source, viewing: node, as: unordered) }
     let stored: (value: [Source.Element], version: Version)? = node?.collection(sharingStorageWith: source)
     let edits: [Edit<[Source.Element]>]? = edits(of: node, upTo: stored?.version, count: source.count)
@@ -74,7 +90,7 @@ final class CollectionFollower<Source: Collection> {
 
   /// Nil if the edits are not known. The feed then starts over, if there is a version to start from.
   private func edits<Stored>(of node: Node?, upTo version: Version?, count: Int) -> [Edit<Stored>]? {
-    defer { knownVersion = version ?? .initial }
+    defer { (knownVersion, terminal) = (version ?? .initial, version == nil ? nil : node.map(ObjectIdentifier.init)) }
     if let node, let version,
       let edits: [Edit<Any>] = feed?.takeEdits(
         of: node, upTo: version, counts: (version == knownVersion ? 0 : 1)...Int.max)
@@ -93,8 +109,8 @@ final class CollectionFollower<Source: Collection> {
 }
 
 extension Node {
-  /// The node's value, if it announces its edits and `view` is a reference to the same storage. Its object must be alive.
-  fileprivate func collection<Stored, View>(sharingStorageWith view: View) -> (value: Stored, version: Version)? {
+  /// The node's value, if it announces its edits. Its object must be alive.
+  fileprivate func collection<Stored>() -> (value: Stored, version: Version)? {
     var found: (value: Stored, version: Version)?
     if let property = self as? StoredProperty<Stored>, property.kind == .observed {
       found = (property.value, version)
@@ -103,7 +119,14 @@ extension Node {
     } else if traits.contains(.editable), let cache = self as? CachedValue<Stored> {
       found = withGraphLock { cache.state == .running ? nil : cache.value.map { ($0, version) } }
     }
-    guard let found, MemoryLayout<View>.size == MemoryLayout<UInt>.size else { return nil }
+    return found
+  }
+
+  /// The same, if `view` is a reference to the same storage.
+  fileprivate func collection<Stored, View>(sharingStorageWith view: View) -> (value: Stored, version: Version)? {
+    guard let found: (value: Stored, version: Version) = collection(),
+      MemoryLayout<View>.size == MemoryLayout<UInt>.size
+    else { return nil }
     return unsafeBitCast(found.value, to: UInt.self) == unsafeBitCast(view, to: UInt.self) ? found : nil
   }
 }

@@ -33,6 +33,8 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
   @usableFromInline let equalities: TrackedComparisons? = .ifNeeded(for: Key.self)
   /// The sections whose members the present run has changed.
   @usableFromInline @exclusivity(unchecked) var touched: [Entry] = []
+  /// The sections that have lost their last member. They outlast a sweep, which may have left out members that are new.
+  @usableFromInline @exclusivity(unchecked) var emptied: [Entry] = []
   /// Orders the sections whose keys are unequal, though neither is less.
   @usableFromInline @exclusivity(unchecked) var sectionsMade: Int = 0
 
@@ -171,11 +173,14 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
             RowChanges.Row(turnover.arrivals[$0].member, at: turnover.destinations[$0])
           }))
       group.count += change.inserted.count - change.removed.count
-      guard group.count == 0 else { continue }
-      entry.output = nil
-      sorted.note(entry)
-      list.parts.releaseAfterRun(entry, on: scheduler)
+      if group.count == 0 { emptied.append(entry) }
     }
     if !changes.isEmpty { history.append(changes, on: scheduler) }
+    guard !emptied.isEmpty, !scheduler.isSweeping else { return }
+    for entry in exchange(&emptied, with: []) where entry.element.count == 0 && entry.output != nil {
+      entry.output = nil
+      sorted.note(entry)
+      scheduler.releaseLater(object: entry)
+    }
   }
 }

@@ -24,7 +24,7 @@ final class IntegerSum<Owner: AnyObject, Source: Collection, Term: AdditiveArith
       member.position = member.output.map { terms.add($0) }
     }
     list.parts.finishRun(recording, of: owner)
-    if wraps != 0 { node.trapOnOverflow(of: Term.self) }
+    if wraps != 0, !Scheduler.current.isSweeping { node.trapOnOverflow(of: Term.self) }
     return total
   }
 }

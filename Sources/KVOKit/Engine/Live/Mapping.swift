@@ -14,7 +14,7 @@ final class Mapping<Owner: AnyObject, Source: Collection, Result> {
 
   @inlinable
   init(of source: KeyPath<Owner, Source>, at site: CallSite, transform: @escaping (Owner, Source.Element) -> Result) {
-    list = MemberList(of: source, at: site, recognisingValues: true) { _, _ in .needsResult }
+    list = MemberList(of: source, at: site, keepsIdentities: true) { _, _ in .needsResult }
     self.transform = transform
   }
 

@@ -13,23 +13,32 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline let follower: CollectionFollower<Source> = CollectionFollower()
   @usableFromInline let evaluate: (Owner, Element) -> Output?
   @usableFromInline let site: CallSite
+  /// Nil if the elements can hold no object, so that nobody can tell when they are released.
+  @usableFromInline let sweeper: Sweeper?
+  @usableFromInline let outputsMayHoldObjects: Bool = mayRunDeinit(Output.self)
   /// The members are in one of these two, depending on whether the source has an order.
   @usableFromInline @exclusivity(unchecked) var ordered: [Item] = []
   @usableFromInline @exclusivity(unchecked) var keyed: [AnyHashable: Item] = [:]
   @usableFromInline @exclusivity(unchecked) var lastKeyedRank: Int = 0
+  /// The ranks of the members that a sweep has forgotten, by the hash values of their keys.
+  @usableFromInline @exclusivity(unchecked) var forgottenRanks: [Int: Int] = [:]
+  /// How many sweeps have gone through the whole source since the last read.
+  @usableFromInline @exclusivity(unchecked) var wholeSweeps: Int = 0
   /// The members that following the source has affected. This and the next are empty between runs.
   @usableFromInline @exclusivity(unchecked) var touched: [Unmanaged<Item>] = []
   @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output>
 
-  /// - Parameter recognisingValues: Whether a value keeps its member through an assignment, as an object does.
+  /// - Parameter keepsIdentities: Whether users can tell one member from another for the same element. A value then keeps
+  ///   its member through an assignment, as an object does, and a ``Sweeper`` forgets none.
   @inlinable
   init(
-    of source: KeyPath<Owner, Source>, at site: CallSite, recognisingValues: Bool = false,
+    of source: KeyPath<Owner, Source>, at site: CallSite, keepsIdentities: Bool = false,
     evaluate: @escaping (Owner, Element) -> Output?
   ) {
     (self.source, self.site, self.evaluate) = (source, site, evaluate)
-    departures = Departures(recognising: recognisingValues ? .of(Element.self) : nil)
+    departures = Departures(recognising: keepsIdentities ? .of(Element.self) : nil)
     sourcePart = Part(in: parts)
+    sweeper = mayRunDeinit(Element.self) ? Sweeper(watching: sourcePart, keepsIdentities: keepsIdentities) : nil
   }
 
   deinit {
@@ -50,8 +59,13 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, refreshOtherPart: () -> Bool = { false },
     didRefresh: (Item) -> Void
   ) {
+    if _slowPath(scheduler.isSweeping) {
+      for member in sweep(on: scheduler) { didRefresh(member) }
+      return
+    }
     func refresh(_ member: Item) {
       if !member.isRetired, !member.state.isClean {
+        discardOutput(of: member, on: scheduler)
         member.refresh(on: scheduler) { member.output = evaluate(owner, member.element) }
       }
       didRefresh(member)
@@ -59,7 +73,7 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     var stale: [Part] = parts.takeStaleParts()
     if parts.takeAnnouncement() { stale = invalidateAll(and: [sourcePart, otherPart]) }
     if refreshOtherPart() { stale = invalidateAll(and: []) }
-    if !sourcePart.state.isClean { followSource(in: owner, on: scheduler) }
+    if !sourcePart.state.isClean { follow(readSource(in: owner, on: scheduler), on: scheduler) }
     // Each member is visited once, since it is seldom in the processor's cache.
     while let part: Part = stale.popLast() {
       guard part !== sourcePart, part !== otherPart else { continue }
@@ -81,6 +95,14 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     return all
   }
 
+  /// Keeps the output until the run is over, whichever copy of it is dropped last.
+  @inlinable @inline(__always)
+  func discardOutput(of member: Item, on scheduler: Scheduler) {
+    if !_isPOD(Output.self), outputsMayHoldObjects, let output: Output = member.output {
+      scheduler.releaseLater(value: output)
+    }
+  }
+
   @inlinable @inline(__always)
   func touch(_ member: Item) {
     if !exchange(&member.isTouched, with: true) { touched.append(.passUnretained(member)) }
@@ -89,12 +111,14 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   // MARK: - Following the source
 
   @inlinable
-  func followSource(in owner: Owner, on scheduler: Scheduler) {
-    switch readSource(in: owner, on: scheduler) {
+  func follow(_ update: CollectionUpdate<Element>?, on scheduler: Scheduler) {
+    switch update {
     case nil: return
     case .elements(let elements): replaceAll(with: elements)
     case .edits(let edits): for edit in edits { apply(edit) }
-    case .entries(let entries): replace(Array(exchange(&keyed, with: [:])), with: entries)
+    case .entries(let entries):
+      replace(Array(exchange(&keyed, with: [:])), with: entries)
+      if !entries.isEmpty { forgottenRanks = [:] }
     case .entryEdits(let edits):
       for edit in edits {
         let leavers = (edit.oldValue ?? []).compactMap { keyed.index(forKey: $0.key).map { keyed.remove(at: $0) } }
@@ -103,9 +127,10 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     }
     for case let member? in departures.takeAll() {
       member.retire()
+      discardOutput(of: member, on: scheduler)
       member.output = nil
       touch(member)
-      parts.releaseAfterRun(member, on: scheduler)
+      scheduler.releaseLater(object: member)
     }
   }
 
@@ -120,6 +145,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
       // A constant is a fine source, but a plain `var` is a mistake.
       isObservable = recording.readCount > 0 || !(source is WritableKeyPath<Owner, Source>)
     }
+    wholeSweeps = 0
+    if let sweeper { parts.withGraphLock { (sweeper.terminal, sweeper.hasForgotten) = (follower.terminal, false) } }
     if !isObservable { Diagnostics.reportNotObservable(KeyPathShape(source), from: owner, at: site) }
     return update
   }
@@ -144,7 +171,9 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
     for (key, element) in entries {
       let member: Item = admit(element)
       lastKeyedRank += 1
-      member.rank = formerRanks[key] ?? lastKeyedRank
+      member.rank =
+        formerRanks[key] ?? (forgottenRanks.isEmpty ? nil : forgottenRanks.removeValue(forKey: key.hashValue))
+        ?? lastKeyedRank
       keyed[key] = member
     }
   }
