@@ -25,6 +25,9 @@ struct ReadMode: OptionSet {
     set { kvo_set_read_watchers(newValue.rawValue) }
   }
 
+  /// The same mode, except that no read counts, for KVOKit or for Observation.
+  @inlinable var untracked: ReadMode { subtracting(.recording).union(.formula) }
+
   /// Whether `recording` or `stagedEdit` is set. It avoids `OptionSet`, which is very slow in a debug build.
   @inlinable @_transparent
   static var isWatched: Bool { kvo_read_watchers() & 3 != 0 }

@@ -19,25 +19,29 @@ public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
   /// Takes the formula, which may be a key path.
   @inlinable
   public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line) {
-    self.init(formula, at: CallSite(fileID, line)) { _, old, new in ValueKind.areSame(old, new) }
+    self.init(at: CallSite(fileID, line)) { node, owner, recording in
+      unsafeDowncast(node, to: CachedValue<Value>.self)
+        .replaceValue(with: formula(unsafeDowncast(owner, to: Owner.self)), from: recording) {
+          ValueKind.areSame($0, $1)
+        }
+    }
   }
 
   /// Takes the formula of an `Equatable` value, which may be a key path.
   @inlinable
   public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line)
   where Value: Equatable {
-    self.init(formula, at: CallSite(fileID, line)) { $0.areSame($1, $2) }
+    self.init(at: CallSite(fileID, line)) { node, owner, recording in
+      unsafeDowncast(node, to: CachedValue<Value>.self)
+        .replaceValue(with: formula(unsafeDowncast(owner, to: Owner.self)), from: recording) {
+          node.valueKind.areSame($0, $1)
+        }
+    }
   }
 
   @inlinable @inline(__always)
-  init(_ formula: @escaping (Owner) -> Value, at site: CallSite, areSame: @escaping (ValueKind, Value, Value) -> Bool) {
-    self.site = site
-    evaluate = { node, owner, recording in
-      let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
-      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
-        areSame(node.valueKind, $0, $1)
-      }
-    }
+  init(at site: CallSite, evaluate: @escaping CachedNode.Evaluate) {
+    (self.site, self.evaluate) = (site, evaluate)
     noteDeclaration()
   }
 

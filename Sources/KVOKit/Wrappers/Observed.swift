@@ -41,7 +41,7 @@ public struct Observed<Value>: InlineWrapper {
 
     @_transparent set {
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      if wrapper.pointee.slot.isEmpty {
+      if wrapper.pointee.slot.isUnwatched {
         wrapper.pointee.value = newValue
       } else {
         StoredProperty.store(newValue, after: wrapper, in: owner)
@@ -54,7 +54,8 @@ public struct Observed<Value>: InlineWrapper {
       let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
       let mutation: Mutation<Value> =
-        wrapper.pointee.slot.isEmpty ? .unobserved : .begin(after: wrapper, in: owner, maySuspend: maySuspend)
+        wrapper.pointee.slot.isUnwatched
+        ? .unobserved : .begin(.observed, after: wrapper, in: owner, maySuspend: maySuspend)
       let hold = MutationHold(maySuspend: maySuspend)
       var isDone: Bool = false
       // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.

@@ -25,7 +25,7 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
   /// Stores the initial value, which is not a change.
   @inlinable
   public init(wrappedValue: Value) {
-    slot = Slot(AtomicProperty(wrappedValue))
+    slot = .node(AtomicProperty(wrappedValue))
   }
 
   /// Unavailable: the wrapper works only in a class.

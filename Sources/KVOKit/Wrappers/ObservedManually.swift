@@ -38,10 +38,10 @@ public struct ObservedManually<Value>: InlineWrapper {
 
     @_transparent set {
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      if wrapper.pointee.slot.isEmpty {
+      if wrapper.pointee.slot.isUnwatched {
         wrapper.pointee.value = newValue
       } else {
-        StoredProperty.storeIndirectly(newValue, after: wrapper, in: owner)
+        StoredProperty.storeIndirectly(newValue, .manual, after: wrapper, in: owner)
       }
     }
 
@@ -51,7 +51,8 @@ public struct ObservedManually<Value>: InlineWrapper {
       let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
       let mutation: Mutation<Value> =
-        wrapper.pointee.slot.isEmpty ? .unobserved : .begin(after: wrapper, in: owner, maySuspend: maySuspend)
+        wrapper.pointee.slot.isUnwatched
+        ? .unobserved : .begin(.manual, after: wrapper, in: owner, maySuspend: maySuspend)
       let hold = MutationHold(maySuspend: maySuspend)
       var isDone: Bool = false
       defer {

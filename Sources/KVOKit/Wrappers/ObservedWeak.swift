@@ -37,7 +37,10 @@ public struct ObservedWeak<Wrapped>: InlineWrapper {
     set {
       check(newValue)
       let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      guard let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper)?.takeUnretainedValue() else {
+      guard
+        let property: StoredProperty<Wrapped?> = .forWriting(at: wrapper, orElse: { makeNode(at: wrapper, in: owner) })?
+          .takeUnretainedValue()
+      else {
         wrapper.pointee.storage.value = newValue
         return
       }

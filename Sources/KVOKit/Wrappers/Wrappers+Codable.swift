@@ -4,7 +4,7 @@ public protocol _PlainlyCoded {
   associatedtype _Value
   /// Not API.
   init(wrappedValue: _Value)
-  /// Not API.
+  /// Not API. It counts as a read of the property.
   var _value: _Value { get }
 }
 
@@ -25,28 +25,40 @@ extension _PlainlyCoded where _Value: Decodable {
 
 extension Observed: _PlainlyCoded {
   /// Not API.
-  public var _value: Value { value }
+  public var _value: Value {
+    EncodedRead.record(slot)
+    return value
+  }
 }
 extension Observed: Encodable where Value: Encodable {}
 extension Observed: Decodable where Value: Decodable {}
 
 extension ObservedManually: _PlainlyCoded {
   /// Not API.
-  public var _value: Value { value }
+  public var _value: Value {
+    EncodedRead.record(slot)
+    return value
+  }
 }
 extension ObservedManually: Encodable where Value: Encodable {}
 extension ObservedManually: Decodable where Value: Decodable {}
 
 extension ObservedWeak: _PlainlyCoded {
   /// Not API.
-  public var _value: Wrapped? { storage.value }
+  public var _value: Wrapped? {
+    EncodedRead.record(slot)
+    storage.recordTarget()
+    return storage.value
+  }
 }
 extension ObservedWeak: Encodable where Wrapped: Encodable {}
 extension ObservedWeak: Decodable where Wrapped: Decodable {}
 
 extension ObservedAtomic: _PlainlyCoded {
   /// Not API.
-  public var _value: Value { unsafeDowncast(slot.node!, to: AtomicProperty<Value>.self).load() }
+  public var _value: Value {
+    unsafeDowncast(unsafeBitCast(slot, to: Node.self), to: AtomicProperty<Value>.self).loadAndRecord(in: nil)
+  }
 }
 extension ObservedAtomic: Encodable where Value: Encodable {}
 extension ObservedAtomic: Decodable where Value: Decodable {}

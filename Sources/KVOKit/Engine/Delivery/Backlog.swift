@@ -12,6 +12,8 @@ final class Backlog {
     let causes: LoopDetector?
     let property: ObjectIdentifier?
     var provenance: Provenance = Provenance()
+    /// Those of the last job behind this one, as of when it starts. See `Scheduler.catchingUp`.
+    var newestCauses: LoopDetector?
     let run: (Scheduler, _ isDropped: Bool) -> Void
   }
 
@@ -37,6 +39,8 @@ final class Backlog {
   /// What must wait until no handler is running. These come before any job, and neither holds nor barriers delay them.
   @exclusivity(unchecked) var cleanUps: [() -> Void] = []
   @exclusivity(unchecked) private(set) var jobsStarted: Int = 0
+  /// Those of the job that was added last.
+  @exclusivity(unchecked) private var newestCauses: LoopDetector?
 
   @exclusivity(unchecked) private var items: Queue<Item> = Queue()
   @exclusivity(unchecked) private var jobsFromHandlers: Int = 0
@@ -52,7 +56,9 @@ final class Backlog {
   func append(_ item: Item) {
     items.append(item)
     admitted += 1
-    if case .job(let job) = item, job.causes != nil { jobsFromHandlers += 1 }
+    guard case .job(let job) = item else { return }
+    newestCauses = job.causes
+    if job.causes != nil { jobsFromHandlers += 1 }
   }
 
   /// Nil if no job is left, or if a barrier is in the way.
@@ -60,7 +66,8 @@ final class Backlog {
     while let item: Item = items.first {
       if case .barrier(let barrier) = item, !barrier.isLifted { return nil }
       _ = items.popFirst()
-      guard case .job(let job) = item else { continue }
+      guard case .job(var job) = item else { continue }
+      job.newestCauses = items.isEmpty ? newestCauses.take() : newestCauses
       if job.causes != nil { jobsFromHandlers -= 1 }
       jobsStarted &+= 1
       return job

@@ -17,6 +17,8 @@ final class Scheduler {
   /// How many stretches of code are open in which no handler may run, such as a path being read or a lock being held.
   @usableFromInline @exclusivity(unchecked) var holds: Int = 0
   @usableFromInline @exclusivity(unchecked) var openBatches: Int = 0
+  /// How many effects are running, one inside the other.
+  @usableFromInline @exclusivity(unchecked) var runningEffects: Int = 0
   /// Whether a flush has anything to deliver.
   @usableFromInline @exclusivity(unchecked) var hasWaitingWork: Bool = false
   /// Whether a flush has anything to release. See `Scheduler+Releasing.swift`.
@@ -33,6 +35,8 @@ final class Scheduler {
   @usableFromInline @exclusivity(unchecked) var clock: UInt64 = 0
   /// The causes of the change that is being delivered.
   @exclusivity(unchecked) var causes: LoopDetector = LoopDetector()
+  /// Those of the latest change that waits behind it, if a handler made that.
+  @exclusivity(unchecked) var newestCauses: LoopDetector?
 
   /// How many writes have begun, and keep the ``Turn`` from ending until they have stored.
   @usableFromInline @exclusivity(unchecked) var unfinishedWrites: Int = 0
@@ -254,6 +258,15 @@ final class Scheduler {
     stoppedLoops[ObjectIdentifier(delivery)] = StoppedLoop(
       delivery: delivery, cause: cause, handlerSite: culprit.request.site)
     hasWaitingWork = true
+  }
+
+  /// Runs reactions. They read the present state, so for a change that has waited they answer the newest one behind it too.
+  /// Counting them as answers to the oldest would let a loop that makes two writes in each round double with each.
+  @inline(__always)
+  func catchingUp(_ react: () -> Void) {
+    let outer: LoopDetector? = uncountedCause == nil ? newestCauses.map { exchange(&causes, with: $0) } : nil
+    react()
+    if let outer { causes = outer }
   }
 
   func hasStopped(_ delivery: any DeliveryOwner) -> Bool {

@@ -145,16 +145,17 @@ extension DeliveryOwner {
   func drainAndLetGo(on scheduler: Scheduler) {
     assert(delivery.claimant == scheduler.id)
     let mayRunJobs: Bool = scheduler.canDeliver
-    let outerCauses: LoopDetector = scheduler.causes
+    let outerCauses: (LoopDetector, LoopDetector?) = (scheduler.causes, scheduler.newestCauses)
     let outerCause: Unmanaged<AnyObject>? = scheduler.uncountedCause.take()
     scheduler.delivering {
       while let job: Backlog.Job = nextJobOrLetGo(mayRunJobs: mayRunJobs, on: scheduler) {
-        scheduler.causes = job.causes ?? LoopDetector()
+        (scheduler.causes, scheduler.newestCauses) = (job.causes ?? LoopDetector(), job.newestCauses)
         let isDropped: Bool = job.causes.map { $0.isRunaway || scheduler.hasStopped(self) } ?? false
         scheduler.answering(job.provenance) { job.run(scheduler, isDropped) }
       }
     }
-    (scheduler.causes, scheduler.uncountedCause) = (outerCauses, outerCause)
+    (scheduler.causes, scheduler.newestCauses) = outerCauses
+    scheduler.uncountedCause = outerCause
   }
 
   func waitWhileCongested() {

@@ -63,6 +63,8 @@ extension Dependent {
     let writes: Bool = recording.written != nil
     if _slowPath(exchange(&writesToInputs, with: writes) || writes) { noteOwnWrites(recording.written ?? []) }
 
+    if let ownWrites: OwnWrites = recording.ownWrites { forEachInput { edge, _ in ownWrites.excuse(edge) } }
+
     var inputTraits: Traits = recording.traits
     if _slowPath(inputTraits.contains(.open)) {
       // The run itself may have opened that change, and closed it again.
@@ -74,7 +76,8 @@ extension Dependent {
     }
 
     let isMarked: Bool = markDuringRun.load(ordering: .relaxed) != .clean
-    let mayHaveChanged: Bool = isMarked || recording.hasDiverged || inputTraits.contains(.shared)
+    let mayHaveChanged: Bool =
+      isMarked || recording.hasDiverged || recording.hasStaleRead || inputTraits.contains(.shared)
     let (newState, changed): (State, Unmanaged<Node>?) = mayHaveChanged ? compareVersions() : (.clean, nil)
     settle(as: newState, inputTraits: inputTraits)
     let outcome = Outcome(

@@ -133,9 +133,10 @@ class Dependent: Node, @unchecked Sendable {
 
   /// Adds the inputs of a dependent that is going away. The caller must hold the graph lock.
   final func takeInputs(of other: Dependent) {
-    if let targets: [WeakHandle] = other.weakInputs.take()?.targets {
+    if let inputs: WeakInputs = other.weakInputs.take() {
       if weakInputs == nil { weakInputs = WeakInputs() }
-      extras.weakInputs?.targets += targets
+      extras.weakInputs?.targets += inputs.targets
+      extras.weakInputs?.edges += inputs.edges
     }
     while let edge: Edge = other.firstInput {
       other.firstInput = exchange(&edge.nextInput, with: firstInput)

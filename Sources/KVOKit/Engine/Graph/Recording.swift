@@ -21,6 +21,8 @@ final class Recording {
     static var hasNewReads: Oddities { Oddities(rawValue: 4) }
     static var hasWritten: Oddities { Oddities(rawValue: 8) }
     static var hasWeakTargets: Oddities { Oddities(rawValue: 16) }
+    static var hasOwnWrites: Oddities { Oddities(rawValue: 32) }
+    static var hasStaleRead: Oddities { Oddities(rawValue: 64) }
   }
 
   /// The reads that matched no edge, each node once, in order.
@@ -36,6 +38,9 @@ final class Recording {
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
   /// The objects that a formula has reached through weak references.
   @exclusivity(unchecked) private(set) var weakTargets: [WordKey: WeakHandle] = [:]
+  /// Is set while the body of an effect runs.
+  @exclusivity(unchecked) var effect: Unmanaged<Dependent>?
+  @exclusivity(unchecked) private(set) var ownWrites: OwnWrites?
   /// Kept only on request, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?
   /// Differs for every run. Each recording counts within a range of its own.
@@ -44,7 +49,11 @@ final class Recording {
   /// Whether the edges are not what they should be.
   var hasDiverged: Bool { firstUnmatched != nil || !newReads.isEmpty }
   /// Whether the run has read along all of the edges, and has read and written nothing else.
-  var hasOnlyFollowedEdges: Bool { firstUnmatched == nil && oddities.isDisjoint(with: [.hasNewReads, .hasWritten]) }
+  var hasOnlyFollowedEdges: Bool {
+    firstUnmatched == nil && oddities.isDisjoint(with: [.hasNewReads, .hasWritten, .hasStaleRead])
+  }
+  /// Whether a cached value was out of date as soon as it had been read.
+  var hasStaleRead: Bool { oddities.contains(.hasStaleRead) }
   /// Whether the node that was read last had been read before.
   var endsInRepeat: Bool { oddities.contains(.endsInRepeat) }
 
@@ -67,13 +76,13 @@ final class Recording {
   }
 
   @inline(__always)
-  func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject) {
+  func noteRead(of node: Node, at version: Version, traits nodeTraits: Node.Traits, in owner: AnyObject?) {
     traits.inherit(from: nodeTraits)
     noteRead(of: node, at: version, in: owner)
   }
 
   @inline(__always)
-  private func noteRead(of node: Node, at version: Version, in owner: AnyObject) {
+  private func noteRead(of node: Node, at version: Version, in owner: AnyObject?) {
     readCount &+= 1
     let stamp: UInt64 = stamp
     guard oddities.rawValue == 0, node.readStamp.load(ordering: .relaxed) != stamp, matchNextEdge(to: node, at: version)
@@ -90,7 +99,7 @@ final class Recording {
   }
 
   @inline(never)
-  private func noteOddRead(of node: Node, at version: Version, in owner: AnyObject) {
+  private func noteOddRead(of node: Node, at version: Version, in owner: AnyObject?) {
     if node.readStamp.load(ordering: .relaxed) == stamp {
       oddities.formUnion(.endsInRepeat)
     } else {
@@ -101,7 +110,7 @@ final class Recording {
         oddities.formUnion(.hasNewReads)
       }
     }
-    if oddities.contains(.keepsLast) { keepLast(node, in: owner) }
+    if oddities.contains(.keepsLast), let owner { keepLast(node, in: owner) }
   }
 
   private func keepLast(_ node: Node, in owner: AnyObject) {
@@ -115,6 +124,16 @@ final class Recording {
     if weakTargets[WordKey(target)] == nil { weakTargets[WordKey(target)] = WeakHandle(target) }
     traits.insert(.weak)
     oddities.formUnion(.hasWeakTargets)
+  }
+
+  func makeOwnWrites() -> OwnWrites {
+    if ownWrites == nil { ownWrites = OwnWrites() }
+    oddities.formUnion(.hasOwnWrites)
+    return ownWrites.unsafelyUnwrapped
+  }
+
+  func noteStaleRead() {
+    oddities.formUnion(.hasStaleRead)
   }
 
   func noteWrite(to node: Node) {
@@ -150,6 +169,7 @@ final class Recording {
   private func letGo(on scheduler: Scheduler) {
     while !newReads.isEmpty { scheduler.releaseLater(newReads.removeLast().node.assuming(AnyObject.self)) }
     if let last: (node: Node, owner: AnyObject) = last.take() { scheduler.releaseLater(object: last.owner) }
+    if let ownWrites: OwnWrites = ownWrites.take() { scheduler.releaseLater(object: ownWrites) }
     written = nil
     if oddities.contains(.hasWeakTargets) { weakTargets = [:] }
   }
@@ -216,7 +236,7 @@ func peek<Value>(_ read: () -> Value) -> Value {
 extension Node {
   /// Called by a getter while reads are being watched.
   @inline(__always)
-  final func recordRead(at version: Version, traits: Traits, in owner: AnyObject) {
+  final func recordRead(at version: Version, traits: Traits, in owner: AnyObject?) {
     Recording.withCurrent { $0.noteRead(of: self, at: version, traits: traits, in: owner) }
   }
 

@@ -1,7 +1,7 @@
 import CKVOKit
 
-/// The one pointer that a wrapper keeps beside its value. It is nil until the property is observed, except
-/// for an atomic property, whose node is also its storage.
+/// The one word that a wrapper keeps beside its value. It is empty until the property is observed, except for an atomic
+/// property, whose node is also its storage.
 ///
 /// Starting to observe counts as a read, so several threads may fill the slot at once. They do so atomically, and reach
 /// the slot by its address, since `inout` would claim that each had it to itself. Only the setter empties it.
@@ -9,15 +9,30 @@ import CKVOKit
 /// A wrapper is a struct, so `_draft = _title` copies the pointer. A node therefore knows the address of its own slot, and
 /// any other slot that holds it counts as empty.
 @usableFromInline
-struct Slot {
-  @usableFromInline var node: Node?
+enum Slot {
+  case node(Node)
+  #if _pointerBitWidth(_64)
+    /// The number is for ``EncodedRead``. It is odd, which tells the word from the address of a node.
+    case empty(numberLow: UInt32, numberHigh: UInt16)
 
-  @inlinable
-  init(_ node: Node? = nil) {
-    self.node = node
-  }
+    @inlinable @_transparent
+    init() {
+      let number: UInt64 = kvo_take_slot_number()
+      self = .empty(
+        numberLow: UInt32(truncatingIfNeeded: number), numberHigh: UInt16(truncatingIfNeeded: number &>> 32))
+    }
 
-  @inlinable @_transparent var isEmpty: Bool { node == nil }
+    /// Whether a setter has nothing to do but store.
+    @inlinable @_transparent var isUnwatched: Bool {
+      unsafeBitCast(self, to: UInt.self) & kvo_unwatched_slot_bit() != 0
+    }
+  #else
+    /// A word of this size has no room for a number.
+    case empty
+
+    @inlinable init() { self = .empty }
+    @inlinable var isUnwatched: Bool { if case .empty = self { true } else { false } }
+  #endif
 
   /// The slot's own node, if it has one.
   @inlinable @inline(__always)
@@ -29,20 +44,28 @@ struct Slot {
   /// The same, but also a node that was copied here from another slot.
   @inlinable @inline(__always)
   static func anyNode(at slot: UnsafeMutableRawPointer) -> Unmanaged<Node>? {
-    kvo_load_reference(slot).map { Unmanaged.fromOpaque($0) }
+    node(inWord: kvo_load_reference(slot))
+  }
+
+  @inlinable @inline(__always)
+  static func node(inWord word: UnsafeMutableRawPointer?) -> Unmanaged<Node>? {
+    guard let word, UInt(bitPattern: word) & 1 == 0 else { return nil }
+    return .fromOpaque(word)
   }
 
   /// Returns the node that the slot holds afterwards, which is another thread's if that was quicker.
   @usableFromInline
   static func fill(_ slot: UnsafeMutableRawPointer, with node: Node) -> Unmanaged<Node> {
     assert(node.isAtHome(in: slot))
-    let former: Unmanaged<Node>? = anyNode(at: slot)
+    let word: UnsafeMutableRawPointer? = kvo_load_reference(slot)
+    let former: Unmanaged<Node>? = self.node(inWord: word)
     if let former, former.borrow({ $0.isAtHome(in: slot) }) { return former }
     // Another reader may be looking at a copied node at this very moment, so it must not die yet.
     if let former { node.extras.displacedNode = former.takeUnretainedValue() }
 
     let reference: Unmanaged<Node> = .passRetained(node)
-    let isStored: Bool = kvo_replace_reference(slot, former?.toOpaque(), reference.toOpaque())
+    let isStored: Bool = kvo_replace_reference(slot, word, reference.toOpaque())
+    if isStored, former == nil { EncodedRead.ofEmptySlot(UInt(bitPattern: word))?.follow(node) }
     (isStored ? former : reference)?.release()
     return anyNode(at: slot).unsafelyUnwrapped
   }
@@ -50,7 +73,7 @@ struct Slot {
   /// Only for the setter, which has the property to itself.
   @inlinable
   static func empty(_ slot: UnsafeMutableRawPointer) {
-    slot.assumingMemoryBound(to: Slot.self).pointee.node = nil
+    if anyNode(at: slot) != nil { slot.assumingMemoryBound(to: Slot.self).pointee = Slot() }
   }
 }
 

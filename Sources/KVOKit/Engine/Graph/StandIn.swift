@@ -3,7 +3,8 @@
 /// A formula may make an object, read one of its cached values and let it go. What the value read must then go on marking
 /// that formula. A stand-in has the value's edges but none of the user's values. It is never brought up to date, so once it
 /// is stale its readers run again, and that lets go of it.
-final class StandIn: CachedNode, @unchecked Sendable {}
+@usableFromInline
+class StandIn: CachedNode, @unchecked Sendable {}
 
 extension CachedNode {
   final func leaveStandIn() {

@@ -34,6 +34,7 @@ extension AtomicProperty {
       if _slowPath(borrower != Self.currentBorrower(on: scheduler)) { waitForLoans() }
       if mutation.beganLoan { endLoan() }
       let replacesWrite: Bool = version != mutation.version
+      willStore(in: owner, on: scheduler)
       let old: Value = exchange(&value, with: newValue)
       commitAndUnlock(old: old, of: owner, on: scheduler)
       scheduler.flush()

@@ -75,6 +75,7 @@ extension AtomicProperty {
     in owner: AnyObject, keeping old: inout Value?, on scheduler: Scheduler,
     _ body: (inout Value) throws(Failure) -> Result
   ) throws(Failure) -> Result {
+    willStore(in: owner, on: scheduler)
     if needsOldValue { old = value }
     defer {
       if advanceSharedVersion(on: scheduler) {

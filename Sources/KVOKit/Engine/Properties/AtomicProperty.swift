@@ -59,7 +59,7 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
 
   /// The version must be the one that goes with the value, or a path could miss a write.
   @usableFromInline
-  func loadAndRecord(in owner: AnyObject) -> Value {
+  func loadAndRecord(in owner: AnyObject?) -> Value {
     acquireLock()
     let (value, version): (Value, Version) = (value, version)
     lock.unlock()
@@ -78,10 +78,13 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   @inlinable
   func store(_ newValue: Value, in owner: AnyObject) {
     acquireLockForWriting()
-    let old: Value = exchange(&value, with: newValue)
-    Scheduler.withCurrent { commitAndUnlock(old: old, of: owner, on: $0) }
-    // Its `deinit` must not run under the lock.
-    extendLifetime(old)
+    Scheduler.withCurrent { scheduler in
+      willStore(in: owner, on: scheduler)
+      let old: Value = exchange(&value, with: newValue)
+      commitAndUnlock(old: old, of: owner, on: scheduler)
+      // Its `deinit` must not run under the lock.
+      extendLifetime(old)
+    }
   }
 
   /// What the closure of `mutate` has done to the value.
@@ -104,6 +107,7 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   ) throws(Failure) -> Result {
     let scheduler: Scheduler = .current
     acquireLockForWriting()
+    willStore(in: owner, on: scheduler)
     beginUserCode(in: owner, on: scheduler)
     let needsOld: Bool = isEdit ? observerNeeds.contains(.oldBeforeEdit) : needsOldValue
     let old: Value? = needsOld ? value : nil

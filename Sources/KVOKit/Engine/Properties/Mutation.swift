@@ -16,7 +16,9 @@ enum Mutation<Value> {
 
   /// - Parameter maySuspend: If so, other tasks may write meanwhile. Opening a change merges their writes with this one.
   @inlinable @inline(never)
-  static func begin(after slot: UnsafeMutableRawPointer, in owner: AnyObject, maySuspend: Bool) -> Mutation {
+  static func begin(_ kind: Property.Kind, after slot: UnsafeMutableRawPointer, in owner: AnyObject, maySuspend: Bool)
+    -> Mutation
+  {
     Scheduler.withCurrent { scheduler in
       if !maySuspend, let node: Unmanaged<Node> = Slot.node(at: slot) {
         let property: Unmanaged<StoredProperty<Value>> = node.assuming(StoredProperty<Value>.self)
@@ -24,7 +26,10 @@ enum Mutation<Value> {
           return .direct(property, old: property.borrow { $0.observerNeeds.contains(.old) ? $0.storage.pointee : nil })
         }
       }
-      guard let property: Unmanaged<StoredProperty<Value>> = StoredProperty.forWriting(at: slot) else {
+      guard
+        let property: Unmanaged<StoredProperty<Value>> = StoredProperty.forWriting(
+          at: slot, orElse: { StoredProperty<Value>(kind, at: slot, in: owner) })
+      else {
         return .unobserved
       }
       return beginIndirectly(property.takeUnretainedValue(), in: owner, on: scheduler)
@@ -35,6 +40,7 @@ enum Mutation<Value> {
   static func beginIndirectly(_ property: StoredProperty<Value>, in owner: AnyObject, on scheduler: Scheduler)
     -> Mutation
   {
+    property.willStore(in: owner, on: scheduler)
     if property.storesSilently {
       scheduler.holdingDeliveries { property.warnOfSilentMutation(isUnderWay: true, on: scheduler) }
       return .silent(property)

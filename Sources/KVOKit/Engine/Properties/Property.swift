@@ -102,6 +102,26 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
     withLock { firstObserver.load(ordering: .relaxed)?.borrow { $0.previous?.borrow { $0.id } } }
   }
 
+  /// Must come before each store, when no other thread can write. See ``OwnWrites``.
+  @inlinable @inline(__always)
+  final func willStore(in owner: AnyObject, on scheduler: Scheduler) {
+    if _slowPath(scheduler.runningEffects > 0) { willStoreDuringEffect(in: owner, on: scheduler) }
+  }
+
+  @usableFromInline
+  final func willStoreDuringEffect(in owner: AnyObject, on scheduler: Scheduler) {
+    func makeSnapshot() -> () -> (value: Any, version: Version)? {
+      { [self, handle = weakHandle(to: owner)] in
+        guard let owner: AnyObject = handle.object else { return nil }
+        defer { extendLifetime(owner) }
+        var snapshot: (value: Any, version: Version)?
+        excludingWrites { snapshot = (erasedValue, version) }
+        return snapshot
+      }
+    }
+    noteComingStoreInEffects(value: { erasedValue }, snapshot: makeSnapshot, on: scheduler)
+  }
+
   // MARK: - Adding and removing observers
 
   @usableFromInline

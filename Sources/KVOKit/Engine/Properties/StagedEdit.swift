@@ -118,6 +118,7 @@ extension StoredProperty where Value: EditableCollection {
   ) throws(Failure) {
     defer { _fixLifetime(owner) }
     if traits.contains(.open) { abandonStagedEdit() }
+    willStore(in: owner, on: scheduler)
 
     var (isOpen, isStaged): (Bool, Bool) = (false, false)
     try scheduler.holdingDeliveries { () throws(Failure) in

@@ -19,7 +19,7 @@ extension StoredProperty {
     let relevant: ObserverNeeds = [.delivery, .prior, .recount]
     return rawObserverNeeds.load(ordering: .relaxed) & relevant.rawValue == ObserverNeeds.delivery.rawValue
       && rawDependentNeeds.load(ordering: .relaxed) == 0 && !traits.contains(.open)
-      && scheduler.openBatches == 0 && scheduler.holds == 0
+      && scheduler.openBatches | scheduler.holds | scheduler.runningEffects == 0
   }
 
   /// The setter of an `@Observed` property whose slot is not empty. It is out of line so that the other branch stays small.
@@ -27,11 +27,10 @@ extension StoredProperty {
   /// - Parameter slot: The value lies straight after it in memory.
   @inlinable @inline(never)
   static func store(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
-    let property: Unmanaged<StoredProperty> = Slot.anyNode(at: slot).unsafelyUnwrapped.assuming(StoredProperty.self)
     Scheduler.withCurrent { scheduler in
-      guard property.borrow({ $0.isAtHome(in: slot) && $0.allowsDirectRoute(on: scheduler) }) else {
-        return storeIndirectly(newValue, after: slot, in: owner)
-      }
+      guard let property: Unmanaged<StoredProperty> = Slot.node(at: slot)?.assuming(StoredProperty.self),
+        property.borrow({ $0.allowsDirectRoute(on: scheduler) })
+      else { return storeIndirectly(newValue, .observed, after: slot, in: owner) }
       let old: Value = exchange(&storage(after: slot).pointee, with: newValue)
       property.borrow { $0.publishDirectly(old: old, new: newValue, of: owner, on: scheduler) }
     }
@@ -45,8 +44,12 @@ extension StoredProperty {
 
   /// The setter of an `@Observed` or `@ObservedManually` property, for any write.
   @inlinable @inline(never)
-  static func storeIndirectly(_ newValue: Value, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
-    guard let property: Unmanaged<StoredProperty> = forWriting(at: slot) else {
+  static func storeIndirectly(_ newValue: Value, _ kind: Kind, after slot: UnsafeMutableRawPointer, in owner: AnyObject)
+  {
+    guard
+      let property: Unmanaged<StoredProperty> = forWriting(
+        at: slot, orElse: { StoredProperty(kind, at: slot, in: owner) })
+    else {
       storage(after: slot).pointee = newValue
       return
     }
@@ -54,13 +57,18 @@ extension StoredProperty {
   }
 
   /// The node that a write has to go through. If nobody needs it any more, this empties the slot and returns nil.
+  ///
+  /// - Parameter makeNode: Is called if the slot is empty, but an ``EncodedRead`` depends on it.
   @inlinable @inline(__always)
-  static func forWriting(at slot: UnsafeMutableRawPointer) -> Unmanaged<StoredProperty>? {
+  static func forWriting(at slot: UnsafeMutableRawPointer, orElse makeNode: () -> Property) -> Unmanaged<
+    StoredProperty
+  >? {
     if let property: Unmanaged<StoredProperty> = Slot.node(at: slot)?.assuming(StoredProperty.self),
       property.borrow({ $0.isInUse })
     {
       return property
     }
+    if EncodedRead.awaitsWrite(to: slot) { return Slot.fill(slot, with: makeNode()).assuming(StoredProperty.self) }
     Slot.empty(slot)
     return nil
   }
@@ -76,6 +84,7 @@ extension StoredProperty {
 
   @inlinable
   final func write(_ newValue: Value, in owner: AnyObject, on scheduler: Scheduler) {
+    willStore(in: owner, on: scheduler)
     if storesSilently {
       let old: Value = replaceValue(with: newValue)
       didStoreSilently(on: scheduler)

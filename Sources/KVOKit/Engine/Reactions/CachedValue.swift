@@ -80,7 +80,10 @@ extension CachedNode {
       }
       // What the update let go of has died by now, and that may have changed an input.
       refreshesLeft &-= 1
-      if _slowPath(state.isStale), found.isClean, refreshesLeft > 0, !traits.contains(.shared) { continue }
+      if _slowPath(state.isStale) {
+        if found.isClean, refreshesLeft > 0, !traits.contains(.shared) { continue }
+        Recording.withCurrent { $0.noteStaleRead() }
+      }
       recordRead(at: version, traits: traits, in: owner)
       return found == .running
     }

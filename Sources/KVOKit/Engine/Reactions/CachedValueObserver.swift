@@ -21,7 +21,7 @@ final class CachedValueObserver: PathObserver, @unchecked Sendable {
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     // An announcement makes the observer `dirty`. Any further trait is one of the other cases.
-    guard !isDropped, state == .check, traits == .cached, let root: AnyObject = root.object,
+    guard !isDropped, outer == nil, state == .check, traits == .cached, let root: AnyObject = root.object,
       let edge: Edge = firstInput,
       let cache: Unmanaged<CachedNode> = edge.source?.assuming(CachedNode.self), cache.borrow({ !$0.isOwnedByEdges })
     else { return super.react(isDropped: isDropped, on: scheduler) }

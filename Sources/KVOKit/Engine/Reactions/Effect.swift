@@ -1,6 +1,12 @@
 /// A closure that runs again whenever something that it read has changed.
 final class Effect: Reaction, @unchecked Sendable {
+  let outer: OuterEffect? = OuterEffect(on: .current)
+  /// Only whoever is running the effect changes these two.
+  @exclusivity(unchecked) private(set) var runCount: Int = 0
+  @exclusivity(unchecked) var hasInnerReactions: Bool = false
   @exclusivity(unchecked) private var body: (() -> Void)?
+  /// Nil while none may wait, because the effect has ended or is in a feedback loop. The graph lock guards it.
+  @exclusivity(unchecked) private var heldBack: [Reaction]? = []
 
   /// Runs `body` for the first time.
   static func start(_ request: Request, body: @escaping () -> Void) -> Subscription {
@@ -20,25 +26,53 @@ final class Effect: Reaction, @unchecked Sendable {
   }
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
-    guard !state.isClean else { return }
-    // It stays out of date. The next write, or the end of the open change, then brings it here again.
-    if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
-    // The formulas that `mustRun` runs may end the effect.
-    guard mustRun(on: scheduler), !subscription.hasEnded else { return }
-    // Only now, since `mustRun` has brought up to date some of the values that this would have to search.
-    if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
-    runBody(on: scheduler)
+    guard !state.isClean, outer?.holdsBack(self) != true else { return }
+    catchUp(isDropped: isDropped, on: scheduler)
+    if _slowPath(hasInnerReactions), state.isClean || isDropped { releaseHeldBack(forGood: isDropped) }
   }
 
   override func didEnd() {
     body = nil
+    if hasInnerReactions { releaseHeldBack(forGood: true) }
+  }
+
+  @inline(__always)
+  private func catchUp(isDropped: Bool, on scheduler: Scheduler) {
+    // It stays out of date. The next write, or the end of the open change, then brings it here again.
+    if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
+    runCount &+= 1
+    // The formulas that `mustRun` runs may end the effect.
+    guard mustRun(on: scheduler), !subscription.hasEnded else { return }
+    if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
+    runBody(on: scheduler)
   }
 
   private func runBody(on scheduler: Scheduler) {
+    scheduler.runningEffects &+= 1
     _ = run(mode: [], on: scheduler) {
+      Recording.withCurrent { $0.effect = .passUnretained(self) }
       body?()
-    } inspect: { _ in
-      true
+    } inspect: { recording in
+      recording.effect = nil
+      recording.ownWrites?.findUnchangedInputs()
+      return true
+    }
+    scheduler.runningEffects &-= 1
+  }
+
+  // MARK: - Inner reactions
+
+  /// Returns false if the reaction need not wait. One that the present run has started does not.
+  func holdBack(_ reaction: Reaction, startedInRun run: Int) -> Bool {
+    withGraphLock {
+      guard state.isStale || state == .running && run != runCount else { return false }
+      return heldBack?.append(reaction) != nil
+    }
+  }
+
+  private func releaseHeldBack(forGood: Bool) {
+    for reaction in withGraphLock({ exchange(&heldBack, with: forGood ? nil : []) }) ?? [] {
+      reaction.reactLater(on: .current)
     }
   }
 }

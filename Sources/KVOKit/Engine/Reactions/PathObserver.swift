@@ -30,6 +30,7 @@ class PathObserver: Reaction, @unchecked Sendable {
   private static var maximumInitialReads: Int { 1_000 }
 
   let root: WeakHandle
+  let outer: OuterEffect? = Scheduler.withCurrent(OuterEffect.init)
   @exclusivity(unchecked) private var values: Callback<PathStep>
   @exclusivity(unchecked) private var ending: PathEnding?
   @exclusivity(unchecked) private var terminal: ObjectIdentifier?
@@ -152,6 +153,7 @@ class PathObserver: Reaction, @unchecked Sendable {
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     guard let root: AnyObject = root.object else { return subscription.end() }
+    if outer?.holdsBack(self) == true { return }
     catchUp(from: root, isDropped: isDropped, on: scheduler)
     runDeferredActions()
   }

@@ -86,7 +86,7 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
     if _slowPath(hasHeardAtomicWrite.load(ordering: .relaxed)), moveIfOffActor(isDropped: isDropped, on: scheduler) {
       return
     }
-    react(isDropped: isDropped, on: scheduler)
+    scheduler.catchingUp { react(isDropped: isDropped, on: scheduler) }
   }
 
   @inline(never)

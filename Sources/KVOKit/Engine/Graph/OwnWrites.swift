@@ -1,0 +1,63 @@
+/// The inputs of an effect that are written during its own run, with the values that it read.
+///
+/// If they are as they were by the end of the run, as after `page = min(page, last)`, the effect need not run again.
+final class OwnWrites {
+  private struct Input {
+    let node: Node
+    let version: Version
+    let value: Any
+    let snapshot: () -> (value: Any, version: Version)?
+  }
+
+  private var written: [WordKey: Input] = [:]
+  /// For each input that is as it was: the version that the effect read, and the present one.
+  private var unchanged: [WordKey: (read: Version, present: Version)] = [:]
+  /// What the run has read so far. It is filled only as writes ask for it.
+  private var read: Set<WordKey> = []
+  private var lastEdgeSeen: Edge?
+  private var newReadsSeen: Int = 0
+
+  /// - Parameter snapshot: Gives the input's value, or nil if its object has died.
+  fileprivate func willStore(
+    to node: Node, value: () -> Any, snapshot: () -> () -> (value: Any, version: Version)?, in recording: Recording,
+    of effect: Dependent
+  ) {
+    while lastEdgeSeen != recording.lastMatch, let edge: Edge = lastEdgeSeen?.nextInput ?? effect.firstInput {
+      read.insert(edge.sourceKey)
+      lastEdgeSeen = edge
+    }
+    for new in recording.newReads.elements[newReadsSeen...] { read.insert(new.node.borrow { WordKey($0) }) }
+    newReadsSeen = recording.newReads.count
+
+    guard read.contains(WordKey(node)), written[WordKey(node)] == nil else { return }
+    written[WordKey(node)] = Input(node: node, version: node.version, value: value(), snapshot: snapshot())
+  }
+
+  /// It runs the user's `==`, so it comes before the graph lock is taken.
+  func findUnchangedInputs() {
+    for (key, input) in written {
+      guard let (value, version) = input.snapshot(), isUnchanged(input.value, value) else { continue }
+      unchanged[key] = (input.version, version)
+    }
+  }
+
+  /// The caller must hold the graph lock.
+  func excuse(_ edge: Edge) {
+    if let (read, present) = unchanged[edge.sourceKey], edge.version == read { edge.version = present }
+  }
+}
+
+extension Node {
+  /// Lets the effects that this thread is running keep the value that a store is about to replace.
+  final func noteComingStoreInEffects(
+    value: () -> Any, snapshot: () -> () -> (value: Any, version: Version)?, on scheduler: Scheduler
+  ) {
+    scheduler.withGraph { context in
+      for reference in context.recordings.elements[..<context.recordingsInUse] {
+        let recording: Recording = reference.takeUnretainedValue()
+        guard let effect: Dependent = recording.effect?.takeUnretainedValue() else { continue }
+        recording.makeOwnWrites().willStore(to: self, value: value, snapshot: snapshot, in: recording, of: effect)
+      }
+    }
+  }
+}
