@@ -28,7 +28,7 @@ struct EffectOrderTests {
     var seen: [String?] = []
     func start(_ level: Int) -> [KeyValueObservation] {
       guard level > 0 else {
-        return [trackEffect { seen.append(login.user) }, trackChanges(of: { login.user }) { seen.append($1) }]
+        return [trackEffect { seen.append(login.user) }, trackChanges(of: { login.user }, { seen.append($1) })]
       }
       var inner: [KeyValueObservation] = []
       return [
