@@ -26,5 +26,9 @@ api() {
       -input-paths "$scratch/api/new/$module.json" -o "$scratch/api/$module.report"
   done
   # A report is a list of headings, with one line under them for each break.
-  if grep -hvE '^(/\*.*\*/)?$' "$scratch"/api/*.report; then fail "the public API has changed since the baseline"; fi
+  sed -E '/^(\/\*.*\*\/)?$/d' "$scratch"/api/*.report | sort -u >"$scratch/api/found"
+  sed -E '/^(#.*)?$/d' .ci/api-breaks | sort -u >"$scratch/api/listed"
+  # A line of the list that is no longer reported would excuse a later break.
+  diff "$scratch/api/listed" "$scratch/api/found" ||
+    fail "the breaks of the public API (>) are not those that .ci/api-breaks lists (<)"
 }

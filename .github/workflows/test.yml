@@ -31,7 +31,7 @@ jobs:
     timeout-minutes: 30
     steps:
       - uses: actions/checkout@v4
-      - run: swift build
+      - run: swift test
 
   macos:
     runs-on: macos-26

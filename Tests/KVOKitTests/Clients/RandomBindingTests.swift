@@ -109,6 +109,7 @@ private final class Network {
     observerWritesLeft = 0
     #expect(diagnostics == [] && notifications <= 40 * nodes.count)
     #expect(nodes.map(\.stored.number) == expected)
+    checkInvariants(nodes)
     return diagnostics == [] && nodes.map(\.stored.number) == expected
   }
 }
@@ -116,7 +117,7 @@ private final class Network {
 struct RandomBindingTests {
   @Test(arguments: Network.Shape.allCases)
   fileprivate func everyNetworkSettlesOnTheLatestWrite(shape: Network.Shape) throws {
-    for seed in 0..<UInt64(40) {
+    for seed in seeds(40) {
       let network = Network(shape, seed: seed)
       for _ in 0..<3 { network.addObserver(to: network.anyNode()) }
       // A correction cannot go back up a one-way tree, so there the order of arrival would decide what is right.

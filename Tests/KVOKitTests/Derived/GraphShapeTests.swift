@@ -119,7 +119,7 @@ struct GraphShapeTests {
     #expect(cost(of: cells, observing: []) { _ = (cells[2].value, cells[2].value) } == [3, 0])
   }
 
-  @Test(arguments: [(100_000, false), (5_000, true)])
+  @Test(arguments: [(isThorough ? 100_000 : 10_000, false), (5_000, true)])
   func aLongChainNeedsNoDeepStack(length: Int, alsoReadsSource: Bool) async {
     await onSmallStack {
       let source = FormulaCell()

@@ -56,8 +56,9 @@ struct ReentrancyTests {
     observation.invalidate()
   }
 
-  @Test func aChainOfAHundredThousandNeedsNoDeepStackAndIsNoLoop() {
-    let people: [Person] = (0...100_000).map { _ in Person() }
+  @Test func aVeryLongChainNeedsNoDeepStackAndIsNoLoop() {
+    let length: Int = isThorough ? 100_000 : 10_000
+    let people: [Person] = (0...length).map { _ in Person() }
     let tally = Account()
     let tallied = Transcript(tally, \.balance, [])
     let observations: [KeyValueObservation] = zip(people, people.dropFirst()).map { person, next in
@@ -67,8 +68,8 @@ struct ReentrancyTests {
       }
     }
     #expect(Diagnostics.capture { people[0].age = 1 } == [])
-    #expect(people.last?.age == 100_001)
-    #expect(tallied.take().count == 5_000)
+    #expect(people.last?.age == length + 1)
+    #expect(tallied.take().count == length / 20)
     extendLifetime(observations)
   }
 
