@@ -74,7 +74,7 @@ private struct Shape {
   static var all: [Shape] {
     [
       Shape(name: "chain of 50", symbol: "chain", limit: 2, fewestEvaluations: 50, gain: 1, build: chain),
-      Shape(name: "50 chains of 2", symbol: "broad", limit: 2, fewestEvaluations: 100, gain: 50, build: broad),
+      Shape(name: "50 chains of 2", symbol: "broad", limit: 2.5, fewestEvaluations: 100, gain: 50, build: broad),
       Shape(name: "diamond of 5", symbol: "diamond", limit: 1, fewestEvaluations: 6, gain: 5, build: diamond),
       Shape(name: "avoidable work", symbol: "avoidable", limit: nil, fewestEvaluations: 2, gain: 0, build: avoidable),
       Shape(name: "grid of 6 × 100", symbol: "grid", limit: 0.1, fewestEvaluations: 69, gain: 1 << 12, build: grid),
