@@ -78,6 +78,7 @@ struct AggregatedTests {
         } else {
           amounts.append(.random(in: .min ... .max, using: &random))
         }
+        checkInvariants([ledger])
         if let total = Amount(exactly: amounts.reduce(Int128(0)) { $0 + Int128($1) }) { #expect(ledger.total == total) }
       }
     }

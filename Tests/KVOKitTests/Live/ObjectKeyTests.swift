@@ -37,7 +37,7 @@ struct ObjectKeyTests {
     @Aggregated(\Race.runners, maxOf: { $0 }) var greatest: Runner?
   }
 
-  @Test(arguments: seeds(30), [2, 6, 60])
+  @Test(arguments: seeds(30), [2, 6, 50])
   func theOrderFollowsWhateverTheComparisonsRead(seed: UInt64, count: Int) {
     var random = SeededGenerator(state: seed)
     let (race, teams) = (Race(), (0..<3).map(Team.init))
@@ -45,7 +45,7 @@ struct ObjectKeyTests {
     race.runners = (0..<count).map { Runner(in: teams[$0 % 3]) }
     var copy: [Runner]? = race.ranking
     let observation = race.observeDifferences(of: \.ranking) { copy = copy?.applying($0) }
-    for _ in 0..<60 {
+    for _ in 0..<40 {
       withBatchedChanges {
         for _ in 0...random.below(3) {
           let (index, team) = (random.below(runners.count), teams[random.below(3)])
@@ -61,6 +61,7 @@ struct ObjectKeyTests {
           if random.below(6) == 0 { #expect(race.ranking.count == runners.count) }
         }
       }
+      checkInvariants([race])
       #expect(copy == race.runners.stablySorted(ascending: race.isAscending, by: \.score))
       #expect(race.least?.score == race.runners.map(\.score).min())
       #expect(race.greatest?.score == race.runners.map(\.score).max())
@@ -109,6 +110,7 @@ struct ObjectKeyTests {
         #expect(backlog.sorted.count == 20 && backlog.last != nil)
       }
     }
+    checkInvariants([backlog])
     #expect(backlog.sorted == backlog.jobs.stablySorted(by: \.rank) && backlog.last?.rank == backlog.sorted[19].rank)
   }
 }

@@ -77,9 +77,11 @@ private final class Office {
       (step, changes, handlerBudget) = (step + 1, 1, oneIn(3) ? 4 : 0)
       if let history, oneIn(5) { oneIn(3) ? history.redo() : history.undo() } else { operate() }
       handlerBudget = 0
+      checkInvariants(desks + tickets)
       for (index, observer) in observers.enumerated() { check(observer.isCurrent(), "observer \(index) is behind") }
       // Left unread, a collection has several steps to catch up on.
       if oneIn(2) { for _ in 0..<6 { read() } }
+      if !isLarge { checkInvariants(desks + tickets) }
     }
     (observers, history) = ([], nil)
     for desk in desks { desk.neighbour = nil }
@@ -97,6 +99,8 @@ private final class Office {
     case 20, 21: editUnordered(pick(desks))
     default: writeDesk(pick(desks))
     }
+    // A large graph takes long to walk, so there only whole steps are checked.
+    if !isLarge { checkInvariants(desks + tickets, isBetweenTurns: false) }
   }
 
   // MARK: - Writing
@@ -260,6 +264,8 @@ private final class Office {
     for desk in desks { desk.filtered = [] }
   }
 
+  private var isLarge: Bool { tickets.count > 8 }
+
   private func oneIn(_ count: Int) -> Bool { random.below(count) == 0 }
   private func pick<Element>(_ elements: [Element]) -> Element { elements[random.below(elements.count)] }
 }
@@ -281,7 +287,7 @@ struct RandomLiveTests {
     let census = Census()
     let diagnostics: [Diagnostic] = Diagnostics.capture {
       let office = Office(seed: seed, census: census)
-      office.run(steps: seed % 3 == 0 ? 60 : 150)
+      office.run(steps: seed % 3 == 0 ? 40 : 100)
       #expect(office.failure == nil)
     }
     #expect(diagnostics == [] && census.living == 0)
@@ -312,11 +318,13 @@ struct RandomLiveTests {
         if desk.byID.values.contains(ticket) { due[1].insert(ticket) }
         ticket.level += 1
       }
+      checkInvariants([desk] + tickets, isBetweenTurns: false)
     }
     for _ in 0..<300 {
       if random.below(2) == 0 { operate() } else { withBatchedChanges { for _ in 0..<6 { operate() } } }
       #expect(heard.map(Set.init) == due && heard.map(\.count) == due.map(\.count))
       (heard, due) = ([[], []], [[], []])
+      checkInvariants([desk] + tickets)
     }
     extendLifetime(observations)
   }
@@ -347,6 +355,7 @@ struct RandomLiveTests {
     let replayed: [Counter]? = differences.entries.reduce([]) { $0?.applying($1) }
     #expect(replayed?.elementsEqual(plain, by: ===) == true && pool.busy.elementsEqual(plain, by: ===))
     #expect(pool.load == plain.reduce(0) { $0 + $1.count })
+    checkInvariants([pool] + counters)
     extendLifetime((observation, elements))
   }
 }

@@ -167,6 +167,7 @@ struct SectionedTests {
         if random.below(2) == 0 { plan.projects[random.below(4)].name = random.below(4) }
         if random.below(2) == 0 { plan.tickets[random.below(8)].level = random.below(4) }
       }
+      checkInvariants([plan])
       let names: [Int] = table.sections.map(\.key.name)
       #expect(names == names.sorted() && table.sections.map(\.rows.count).reduce(0, +) == 8)
       for section in table.sections {
@@ -261,6 +262,7 @@ struct SectionedTests {
       let leavers: Int = (change.removedRows + change.movedRows.map(\.from)).count { $0.section == 0 }
       return (sizes.0 + change.insertedSections.count - change.removedSections.count, sizes.1 + arrivals - leavers)
     }
+    checkInvariants([pool])
     let plain = pool.counters.map(\.count).grouped { $0 }
     #expect(pool.keys == plain.map(\.key) && pool.sizes == plain.map(\.rows.count))
     #expect(sectionCount == plain.count && firstSize == plain[0].rows.count)
