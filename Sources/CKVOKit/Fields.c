@@ -88,12 +88,13 @@ bool kvo_is_copyable(const void *type) {
   return !(witnesses->flags & not_copyable);
 }
 
-enum { block = 256 };
+enum { block = 256, word = 8 };
 
 intptr_t kvo_same_bytes_after(const void *start, const void *other_start, intptr_t limit) {
   const char *one = start, *other = other_start;
   intptr_t same = one == other ? limit : 0;
   while (limit - same >= block && !memcmp(one + same, other + same, block)) same += block;
+  while (limit - same >= word && !memcmp(one + same, other + same, word)) same += word;
   while (same < limit && one[same] == other[same]) same++;
   return same;
 }
@@ -102,6 +103,7 @@ intptr_t kvo_same_bytes_before(const void *end, const void *other_end, intptr_t 
   const char *one = end, *other = other_end;
   intptr_t same = one == other ? limit : 0;
   while (limit - same >= block && !memcmp(one - same - block, other - same - block, block)) same += block;
+  while (limit - same >= word && !memcmp(one - same - word, other - same - word, word)) same += word;
   while (same < limit && one[-same - 1] == other[-same - 1]) same++;
   return same;
 }

@@ -60,7 +60,9 @@ final class BoundProperty: Sendable {
     let isCertain: Bool = isCertainlyWritten(value, at: path)
     return update { state in
       if path.wasWritten(since: state.path) {
-        state.revision = Revision(writtenTo: id, at: path.timeOfLastWrite(since: state.path))
+        state.revision = Revision(
+          writtenTo: id, at: path.timeOfLastWrite(since: state.path),
+          isRestored: path.wasOnlyRestored(since: state.path))
         state.mayBeSideEffect = !isCertain
         Self.remember(value, path, in: &state)
       }
@@ -82,13 +84,16 @@ final class BoundProperty: Sendable {
     _ revision: Revision, mayBeSideEffect: Bool, for keyPath: KeyPath<Root, Value>, of root: Root
   ) -> Bool {
     guard revision.author != id else { return false }
+    // Undo has given both sides the values that they had, which converting one of them need not give.
+    if revision.isRestored, PathState.read(keyPath, of: root).state.isRestored { return false }
     if hasOutgoing {
       let (value, path): (Value, PathState) = PathState.read(keyPath, of: root)
       if state.withLock({ path.wasWritten(since: $0.path) }), isCertainlyWritten(value, at: path) {
         update { state in
           // A real write beats a mere side effect, even if it came first.
           let time: StoreTime = mayBeSideEffect ? path.readTime : path.timeOfLastWrite(since: state.path)
-          (state.revision, state.mayBeSideEffect) = (Revision(writtenTo: id, at: time), false)
+          let isRestored: Bool = path.wasOnlyRestored(since: state.path)
+          (state.revision, state.mayBeSideEffect) = (Revision(writtenTo: id, at: time, isRestored: isRestored), false)
           Self.remember(value, path, in: &state)
         }
       }

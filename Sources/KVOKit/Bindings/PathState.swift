@@ -20,6 +20,19 @@ struct PathState: Sendable {
     inputs != earlier?.inputs
   }
 
+  /// Whether undo has just restored the value.
+  var isRestored: Bool { inputs.suffix(isStored ? 1 : inputs.count).contains(where: Self.isRestored) }
+
+  /// Whether undo has made every write since `earlier`.
+  func wasOnlyRestored(since earlier: PathState?) -> Bool {
+    inputs.contains(where: Self.isRestored)
+      && sharedInputs(with: earlier).allSatisfy { $0 == $1 || Self.isRestored($0) }
+  }
+
+  private static func isRestored(_ input: Input) -> Bool {
+    RestoredStores.contains(input.node, storeCount: input.storeCount)
+  }
+
   /// Whether some property was stored twice, which is how a `didSet` that corrects a value shows.
   func wasRewritten(since earlier: PathState) -> Bool {
     sharedInputs(with: earlier).contains { $0.storeCount &- $1.storeCount > 1 }

@@ -6,6 +6,8 @@
 struct Revision: Sendable {
   /// When the outside write was stored.
   let time: StoreTime
+  /// Whether undo or redo made that write.
+  let isRestored: Bool
   /// Identifies the outside write. It rises in the order in which the bindings learn of writes.
   private let write: Subscription.ID
   /// The properties that have corrected the written value so far, in order.
@@ -14,9 +16,9 @@ struct Revision: Sendable {
   /// The property that was written, or that made the last correction. The value is never carried back there.
   private(set) var author: BoundProperty.ID
 
-  init(writtenTo author: BoundProperty.ID, at time: StoreTime) {
+  init(writtenTo author: BoundProperty.ID, at time: StoreTime, isRestored: Bool = false) {
     let id: Subscription.ID = Subscription.nextID()
-    (self.time, self.write, self.id, self.author) = (time, id, id, author)
+    (self.time, self.isRestored, self.write, self.id, self.author) = (time, isRestored, id, id, author)
   }
 
   /// The revision of a value that `property` stored in place of this one. It beats this revision, but no later write.

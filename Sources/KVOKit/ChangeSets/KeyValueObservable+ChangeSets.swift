@@ -36,7 +36,7 @@ extension KeyValueObservable {
   ) -> KeyValueObservation {
     let client: Journal.Client = .observer { handler(ChangeSet(page: $0)) }
     let scope = JournalScope(followsLinks: followingLinks, ignored: ignored)
-    return KeyValueObservation(Journal.start(on: self, scope, request, for: client))
+    return KeyValueObservation(Journal.start(on: self, scope, request, for: client).subscription)
   }
 }
 

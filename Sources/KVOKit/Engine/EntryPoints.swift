@@ -10,15 +10,18 @@
 // - `CollectionWatcher` hears a `CollectionUpdate` straight after each store of a collection, in a batch too.
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
-// - `Journal` hears every store within a `JournalScope`. It gives a `JournalEntry` for each, or a `RestorableChange`.
+// - `Journal` hears every store within a `JournalScope`. It gives a `JournalEntry` for each, or gives a `StoreRecorder` a
+//   `RestorableChange`. It goes on hearing a `KeptObject` that has left.
 // - `Origin` and `Pause` mark stores, and those that handlers make in response. `Turn` tells when all of them are over.
 //
 // To write:
 // - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`.
 // - `withAtomicValue` changes an atomic property under its lock.
 // - `AnnouncedPath` opens and closes a bracket, which may describe an `AnnouncedEdit`.
-// - `PropertyReference` gives a property a former value back, and a `PropertyID` tells such properties apart.
+// - `PropertyReference` makes a `Restoration` of a former value, and a `PropertyID` tells such properties apart.
+//   `RestoredStores` knows which stores it has just made.
 //
 // To look:
 // - `PathTrace` and `recordedReadCount` tell what a read has touched.
 // - `PropertySnapshot` tells who depends on a property.
+// - `ValueLayout` tells what a value is made of, and `ObjectSearch` which objects it holds.

@@ -9,6 +9,9 @@ struct Queue<Element> {
   var last: Element? { isEmpty ? nil : slots[slots.count - 1] }
   var elements: some Sequence<Element> { slots[head...].lazy.compactMap { $0 } }
 
+  /// The element that has this many after it, if there is one.
+  subscript(fromLast offset: Int) -> Element? { offset < count ? slots[slots.count - 1 - offset] : nil }
+
   mutating func append(_ element: Element) {
     slots.append(element)
   }

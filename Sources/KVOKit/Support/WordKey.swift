@@ -11,6 +11,14 @@ struct WordKey: Hashable {
     bits = Int(bitPattern: ObjectIdentifier(object))
   }
 
+  init(_ id: ObjectIdentifier) {
+    bits = Int(bitPattern: id)
+  }
+
+  init(type: Any.Type) {
+    bits = Int(bitPattern: ObjectIdentifier(type))
+  }
+
   /// What `Dictionary` calls.
   func _rawHashValue(seed: Int) -> Int {
     let product: (high: UInt64, low: UInt64) = UInt64(UInt(bitPattern: bits ^ seed))

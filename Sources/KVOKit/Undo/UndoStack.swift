@@ -1,54 +1,65 @@
-/// The steps that can be undone and redone, and the saved mark among them.
+/// The steps that can be undone and redone.
 ///
 /// Releasing a step may run the `deinit` of the objects that it kept, so those that are dropped wait in `discarded`.
 struct UndoStack {
+  enum Direction {
+    case undo, redo
+  }
+
   /// The most steps to keep on each side, or zero for no limit.
   var limit: Int = 0 {
     didSet { trim() }
   }
   var discarded: [UndoStep] = []
+  /// The latest step, for as long as another may be coalesced with it.
+  var growing: UndoStep? {
+    willSet { growing?.changes.seal() }
+  }
+  /// What has happened to the properties in `restoringAlso` since the latest step that is done.
+  var asideSince: AsideChanges = AsideChanges()
 
   private var done: Queue<UndoStep> = Queue()
   /// The next to redo is the last.
   private var undone: Queue<UndoStep> = Queue()
-  /// The latest step, for as long as another may be coalesced with it.
-  private var growing: UndoStep? {
-    willSet { growing?.seal() }
+
+  var isEmpty: Bool { done.isEmpty && undone.isEmpty }
+
+  /// The step that comes after this many others in one direction.
+  func step(_ direction: Direction, skipping count: Int = 0) -> UndoStep? {
+    direction == .undo ? done[fromLast: count] : undone[fromLast: count]
   }
-  private var lastID: Int = 0
-  /// The state before the oldest step that is kept.
-  private var oldestState: Int = 0
-  private var savedState: Int = 0
 
-  var nextUndo: UndoStep? { done.last }
-  var nextRedo: UndoStep? { undone.last }
-  var isAtSavedMark: Bool { state == savedState }
-
-  private var state: Int { done.last?.id ?? oldestState }
-
-  /// The step to add a change set to.
-  mutating func stepToRecord(named name: String?, coalescing: Bool) -> UndoStep {
-    if coalescing, let growing, growing.name == name { return growing }
-    lastID += 1
-    let step = UndoStep(id: lastID, name: name)
+  mutating func push(_ step: UndoStep) {
+    step.asideBefore = exchange(&asideSince, with: AsideChanges())
     growing = step
     done.append(step)
     while let future: UndoStep = undone.popFirst() { discarded.append(future) }
     trim()
-    return step
   }
 
-  /// Moves the next step to the other side, and returns it.
-  mutating func go(_ direction: UndoStep.Direction) -> UndoStep? {
-    guard let step: UndoStep = direction == .undo ? done.popLast() : undone.popLast() else { return nil }
-    if direction == .undo { undone.append(step) } else { done.append(step) }
+  /// Takes off the next step. The caller must then call `didGo` or `passOver`.
+  mutating func pop(_ direction: Direction) -> UndoStep? {
     growing = nil
-    trim()
+    guard let step: UndoStep = direction == .undo ? done.popLast() : undone.popLast() else { return nil }
+    discarded.append(step)
     return step
   }
 
-  mutating func markSaved() {
-    (savedState, growing) = (state, nil)
+  /// Puts the step's inverse on the other side, and returns what is to happen to the properties in `restoringAlso`.
+  mutating func didGo(_ direction: Direction, over step: UndoStep, making inverse: UndoStep) -> AsideChanges {
+    (inverse.name, inverse.asideBefore, inverse.aside) = (step.name, step.asideBefore, step.aside)
+    inverse.changes.seal()
+    if direction == .undo { undone.append(inverse) } else { done.append(inverse) }
+    trim()
+    let since: AsideChanges = exchange(&asideSince, with: direction == .undo ? step.asideBefore : AsideChanges())
+    return direction == .undo ? (step.aside + since).inverse : since.inverse + step.asideBefore + step.aside
+  }
+
+  /// Drops a step of which nothing is left. What happened aside in its time now lies between its neighbours.
+  mutating func passOver(_ step: UndoStep, _ direction: Direction) {
+    let aside: AsideChanges = step.asideBefore + step.aside
+    if let next: UndoStep = undone.last { next.asideBefore = aside + next.asideBefore }
+    if direction == .undo { asideSince = aside + asideSince }
   }
 
   mutating func removeAll() {
@@ -61,10 +72,7 @@ struct UndoStack {
   }
 
   private mutating func keep(atMost count: Int) {
-    while done.count > count, let oldest: UndoStep = done.popFirst() {
-      oldestState = oldest.id
-      discarded.append(oldest)
-    }
+    while done.count > count, let oldest: UndoStep = done.popFirst() { discarded.append(oldest) }
     while undone.count > count, let furthest: UndoStep = undone.popFirst() { discarded.append(furthest) }
   }
 }

@@ -1,63 +1,111 @@
-/// What one change set, or several that were coalesced, did to each property.
+/// What one change set did to the document, or several that were joined. Undoing it makes the step that redo undoes.
 final class UndoStep {
-  enum Direction {
-    case undo, redo
+  /// The start of a change set.
+  struct Opening {
+    var time: Int = 0
+    /// Each object that has joined the document since has at least this number.
+    var arrival: Int = 0
   }
 
-  /// What the step did to one property.
+  @exclusivity(unchecked) var name: String?
+  let opening: Opening
+  /// When it made its first change.
+  let time: Int
+  let stateBefore: Int
+  @exclusivity(unchecked) var changes: PropertyChanges = PropertyChanges()
+  /// The objects that it took out of the document.
+  @exclusivity(unchecked) var absences: [Absence] = []
+  /// Those that it brought back.
+  var returned: Set<ObjectIdentifier> = []
+  /// What happened to the properties in `restoringAlso` between the previous step and this one, and in this one.
+  @exclusivity(unchecked) var asideBefore: AsideChanges = AsideChanges()
+  @exclusivity(unchecked) var aside: AsideChanges = AsideChanges()
+
+  init(opening: Opening, time: Int, stateBefore: Int) {
+    (self.opening, self.time, self.stateBefore) = (opening, time, stateBefore)
+  }
+
+  /// The objects that it has both brought back and taken out. Their changes are taken back although they stay away.
+  var visitors: Set<ObjectIdentifier> {
+    returned.isEmpty ? [] : returned.intersection(absences.map(\.object.id))
+  }
+}
+
+/// The deltas of some properties, in the order in which those were first changed.
+struct PropertyChanges {
   struct Part {
     let property: PropertyReference
-    private let track: CollectionTrack?
-    /// The unrecorded changes of a collection between the previous step that changed it and this one.
-    private let gap: ChangeList?
-    private var changes: ChangeList = ChangeList()
-
-    fileprivate init(_ property: PropertyReference, track: CollectionTrack?) {
-      (self.property, self.track, gap) = (property, track, track?.gap)
-      track?.moveAfterStep()
-    }
-
-    fileprivate mutating func add(_ change: Edit<Any>) {
-      changes.append(contentsOf: track?.gap)
-      track?.moveAfterStep()
-      changes.append(property.weakening(change))
-    }
-
-    /// The changes that lead from the present value to the one before the step, or after it.
-    func way(to direction: Direction) -> [Edit<Any>] {
-      var way: ChangeList = (direction == .undo ? track?.gap.inverse : track?.wayToRedo(after: gap)) ?? ChangeList()
-      way.append(contentsOf: direction == .undo ? changes.inverse : changes)
-      return way.essentials
-    }
-
-    func didGo(_ direction: Direction) {
-      if direction == .undo { track?.moveBeforeStep(after: gap) } else { track?.moveAfterStep() }
-    }
+    let delta: any Delta
   }
 
-  /// Also stands for the state after the step.
-  let id: Int
-  let name: String?
-  /// In the order in which the properties were first changed.
+  /// With no more parts than this, searching them is quicker than a table.
+  private static let few: Int = 8
+
   private(set) var parts: [Part] = []
-  /// Kept only while the step may still grow.
-  private var partIndexes: [PropertyID: Int] = [:]
+  /// Made when it is needed.
+  private var indexes: [PropertyID: Int] = [:]
+  /// The properties that were written, but have ended up as they were.
+  private var unchanged: Set<PropertyID> = []
 
-  init(id: Int, name: String?) {
-    (self.id, self.name) = (id, name)
+  var isEmpty: Bool { parts.isEmpty }
+
+  /// How many elements and values it concerns, or nil if that is more than `limit`.
+  func size(upTo limit: Int) -> Int? {
+    guard parts.count <= limit else { return nil }
+    let size: Int = parts.reduce(0) { $0 + $1.delta.size }
+    return size <= limit ? size : nil
   }
 
-  func add(_ change: Edit<Any>, to property: PropertyReference, tracks: CollectionTrack.Table) {
-    let index: Int = partIndexes[property.id] ?? parts.count
-    if index == parts.count {
-      partIndexes[property.id] = index
-      parts.append(Part(property, track: tracks.track(for: property)))
+  mutating func hasWritten(_ property: PropertyID) -> Bool {
+    index(of: property) != nil || unchanged.contains(property)
+  }
+
+  mutating func delta(of property: PropertyID) -> (any Delta)? {
+    index(of: property).map { parts[$0].delta }
+  }
+
+  mutating func append(_ part: Part) {
+    if let earlier: any Delta = delta(of: part.property.id) { return earlier.append(part.delta) }
+    if !indexes.isEmpty { indexes[part.property.id] = parts.count }
+    parts.append(part)
+  }
+
+  mutating func append(_ later: PropertyChanges) {
+    for part in later.parts { append(part) }
+  }
+
+  mutating func prepend(_ earlier: PropertyChanges) {
+    for part in earlier.parts {
+      guard let index: Int = index(of: part.property.id) else {
+        append(part)
+        continue
+      }
+      part.delta.append(parts[index].delta)
+      parts[index] = part
     }
-    parts[index].add(change)
   }
 
-  /// Nothing will be added any more.
-  func seal() {
-    partIndexes = [:]
+  mutating func removeUnchanged() {
+    var ids: Set<PropertyID> = []
+    for part in parts where part.delta.cancelOut() { ids.insert(part.property.id) }
+    guard !ids.isEmpty else { return }
+    unchanged.formUnion(ids)
+    removeAll { ids.contains($0) }
+  }
+
+  mutating func removeAll(where isRemoved: (PropertyID) -> Bool) {
+    parts.removeAll { isRemoved($0.property.id) }
+    indexes = [:]
+  }
+
+  /// Lets go of what is needed only while parts may be added.
+  mutating func seal() {
+    (indexes, unchanged) = ([:], [])
+  }
+
+  private mutating func index(of property: PropertyID) -> Int? {
+    guard parts.count > Self.few else { return parts.firstIndex { $0.property.id == property } }
+    if indexes.isEmpty { indexes = Dictionary(uniqueKeysWithValues: zip(parts.map(\.property.id), 0...)) }
+    return indexes[property]
   }
 }

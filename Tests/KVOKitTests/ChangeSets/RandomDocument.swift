@@ -6,6 +6,7 @@ class Part: KeyValueObservable, HashedTopic, @unchecked Sendable {
   private let life: Census.Member
   @Observed var number = 0
   @Observed var trail: [Int] = []
+  @Observed var noise: [Int] = []
   @Observed var next: Part?
   @Observed var children: [Part] = []
   @Observed var members: Set<Part> = []
@@ -117,13 +118,12 @@ enum ValueCopy: Hashable {
   }
 }
 
-/// A random write: the property that it changes, and the code that does so.
+/// The code of a random write.
 struct RandomWrite {
-  let key: String
   let run: () -> Void
 
-  init(_ key: String, _ run: @escaping () -> Void) {
-    (self.key, self.run) = (key, run)
+  init(_ run: @escaping () -> Void) {
+    self.run = run
   }
 
   init(to part: Part, among pool: [Part], using random: inout SeededGenerator) {
@@ -131,47 +131,47 @@ struct RandomWrite {
     let maybe: Part? = random.below(2) == 0 ? nil : other
     let (number, adds) = (random.below(3), random.below(5) < 2)
     switch random.below(17) {
-    case 0: self.init("number") { part.number = number }
-    case 1: self.init("number") { part.number += 1 }
-    case 2: self.init("next") { part.next = maybe }
-    case 3: self.init("friend") { part.friend = maybe }
-    case 4: self.init("grid") { part.grid = adds ? [[nil, other], [maybe]] : [] }
+    case 0: self.init { part.number = number }
+    case 1: self.init { part.number += 1 }
+    case 2: self.init { part.next = maybe }
+    case 3: self.init { part.friend = maybe }
+    case 4: self.init { part.grid = adds ? [[nil, other], [maybe]] : [] }
     case 5:
-      self.init("children") {
+      self.init {
         if adds { part.children.append(other) } else { part.children = part.children.suffix(number) }
       }
-    case 6...9: self.init(editing: "children", part.mutableArrayValue(for: \.children), with: other, using: &random)
-    case 10: self.init(editing: "shared", part.mutableArrayValue(for: \.shared), with: other, using: &random)
-    case 11: self.init("shared") { part.withLock(\.$shared) { $0 = adds ? $0 + [other] : [] } }
+    case 6...9: self.init(editing: part.mutableArrayValue(for: \.children), with: other, using: &random)
+    case 10: self.init(editing: part.mutableArrayValue(for: \.shared), with: other, using: &random)
+    case 11: self.init { part.withLock(\.$shared) { $0 = adds ? $0 + [other] : [] } }
     case 12:
       let members = part.mutableSetValue(for: \.members)
-      self.init("members") { if adds { members.formUnion([other]) } else { members.formIntersection([other]) } }
-    case 13: self.init("named") { part.mutableDictionaryValue(for: \.named)[number] = adds ? other : nil }
-    case 14: self.init("trail") { part.mutableArrayValue(for: \.trail).removeAll { $0 % 2 == number } }
+      self.init { if adds { members.formUnion([other]) } else { members.formIntersection([other]) } }
+    case 13: self.init { part.mutableDictionaryValue(for: \.named)[number] = adds ? other : nil }
+    case 14: self.init { part.mutableArrayValue(for: \.trail).removeAll { $0 % 2 == number } }
     case 15 where adds:
       let end = RangeSet(part.manual.count..<part.manual.count + 1)
-      self.init("manual") {
+      self.init {
         part.willChange(.insertion, valuesAt: end, for: \.manual)
         part.manual.append(other)
         part.didChange(.insertion, valuesAt: end, for: \.manual)
       }
-    case 16 where part is SpecialPart: self.init("extra") { (part as? SpecialPart)?.setExtra(maybe) }
-    default: self.init("manual") { part.withChange(of: \.manual) { part.manual = [] } }
+    case 16 where part is SpecialPart: self.init { (part as? SpecialPart)?.setExtra(maybe) }
+    default: self.init { part.withChange(of: \.manual) { part.manual = [] } }
     }
   }
 
   private init(
-    editing key: String, _ array: ArrayProxy<Part, Part>, with other: Part, using random: inout SeededGenerator
+    editing array: ArrayProxy<Part, Part>, with other: Part, using random: inout SeededGenerator
   ) {
     let (one, another) = (random.below(max(array.count, 1)), random.below(max(array.count, 1)))
     switch array.isEmpty ? 0 : random.below(8) {
-    case 0: self.init(key) { array.append(other) }
-    case 1: self.init(key) { array.insert(other, at: one) }
-    case 2: self.init(key) { array[one] = other }
-    case 3: self.init(key) { array.move(from: one, to: another) }
-    case 4: self.init(key) { array.sort { $0.id < $1.id } }
-    case 5: self.init(key) { array.replaceSubrange(one..., with: [other]) }
-    default: self.init(key) { array.remove(at: one) }
+    case 0: self.init { array.append(other) }
+    case 1: self.init { array.insert(other, at: one) }
+    case 2: self.init { array[one] = other }
+    case 3: self.init { array.move(from: one, to: another) }
+    case 4: self.init { array.sort { $0.id < $1.id } }
+    case 5: self.init { array.replaceSubrange(one..., with: [other]) }
+    default: self.init { array.remove(at: one) }
     }
   }
 }

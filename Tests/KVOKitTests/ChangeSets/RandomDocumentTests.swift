@@ -2,31 +2,22 @@ import KVOKit
 import Testing
 
 @Suite struct RandomDocumentTests {
-  @Test(arguments: 0..<24 as Range<UInt64>) func recordsRebuildTheGraphAndUndoReturnsToEveryPoint(seed: UInt64) {
+  @Test(arguments: seeds(40)) func recordsRebuildTheGraphAndUndoReturnsToEveryPoint(seed: UInt64) {
     let census = Census()
     let diagnostics = Diagnostics.capture {
       let editor = RandomEditor(seed: seed, census)
-      for _ in 0..<120 { editor.act() }
+      for _ in 0..<100 { editor.act() }
       editor.finish()
     }
     #expect(census.living == 0 && diagnostics.isEmpty)
   }
 }
 
-/// Edits a graph at random, and holds its change sets and its undo history against a plain model of each.
+/// Edits a graph at random, and holds its change sets against a plain model. In two runs of three nobody else edits what
+/// the history covers, and every undo and redo must then give exactly the document that was there before.
 private final class RandomEditor {
   typealias State = [[String: ValueCopy]]
-
-  struct Place: Hashable {
-    let id: Int
-    let key: String
-  }
-
-  struct Step {
-    let serial: Int
-    var name: String?
-    var values: [Place: (before: ValueCopy, after: ValueCopy)] = [:]
-  }
+  typealias Document = [Int: [String: ValueCopy]]
 
   private var random: SeededGenerator
   private let pool: [Part]
@@ -34,22 +25,23 @@ private final class RandomEditor {
   private var observations: [KeyValueObservation] = []
   /// One for each part, in every other run. In the rest, the observers of a part can be counted.
   private var inspectors: [Inspector] = []
-  /// What every object should hold.
-  private var expected: State
   /// What replaying the records gives.
   private var replayed: State
   /// The objects that have been reachable in the present change set.
   private var covered: Set<Int> = [0]
   private var setCount = 0
 
-  private var (done, undone): ([Step], [Step]) = ([], [])
-  private var open = Step(serial: 0)
-  private var (isRecording, mayCoalesce, savedSerial, isRestoring) = (true, false, 0, false)
+  private let isAlone: Bool
+  /// Whether an unrelated edit comes before each action, which makes undo look for conflicts where there are none.
+  private let hasNoise: Bool
+  private var (done, undone): ([Document], [Document]) = ([], [])
+  private var (isRestoring, isFailing) = (false, false)
 
   init(seed: UInt64, _ census: Census) {
     random = SeededGenerator(state: seed)
+    (isAlone, hasNoise) = (seed % 3 != 0, seed % 3 == 1)
     pool = (0..<(4 + random.below(9))).map { $0 % 3 == 2 ? SpecialPart($0, census) : Part($0, census) }
-    (expected, replayed) = (pool.map(\.state), pool.map(\.state))
+    replayed = pool.map(\.state)
     for part in pool { part.ignored = pool[pool.count - 1] }
     history = UndoHistory(of: pool[0], ignoring: [\Part.ignored])
     observations.append(pool[0].observeDeeply(ignoring: [\Part.ignored]) { [unowned self] in replay($0) })
@@ -57,10 +49,9 @@ private final class RandomEditor {
       let keyPath: PartialKeyPath<Part> = [\Part.number, \Part.children, \Part.shared][random.below(3)]
       observations.append(
         part.observe(keyPaths: [keyPath]) { [unowned self] part, _, _ in
+          guard !isAlone || !(isRestoring || isFailing) else { return }
           let trail = part.mutableArrayValue(for: \.trail)
-          write(
-            RandomWrite("trail") { if trail.count < 3 { trail.append(part.number) } else { trail.removeAll() } },
-            to: part)
+          if trail.count < 3 { trail.append(part.number) } else { trail.removeAll() }
         })
       observations.append(part.onChange(of: \.total) { _, _ in })
     }
@@ -68,7 +59,7 @@ private final class RandomEditor {
   }
 
   func finish() {
-    while !done.isEmpty { act(restoring: true) { go(back: true) } }
+    while history.canUndo { go(back: true) }
     (observations, inspectors) = ([], [])
     history.withoutRecording { for part in pool { part.breakCycles() } }
   }
@@ -76,72 +67,56 @@ private final class RandomEditor {
   // MARK: - Acting
 
   func act() {
-    switch random.below(20) {
+    if hasNoise {
+      history.withoutRecording { pool[0].noise.append(0) }
+    }
+    switch random.below(19) {
     case 0 where !inspectors.isEmpty: typeIntoInspector()
-    case 0...4: act { writeSomething() }
-    case 5, 6: act { withBatchedChanges { writeSeveral() } }
-    case 7...9: perform()
-    case 10: act { unrecorded { withBatchedChanges { writeSeveral() } } }
+    case 0...4: edit { writeSomething() }
+    case 5, 6: edit { withBatchedChanges { writeSeveral() } }
+    case 7...9: edit { perform() }
+    case 10: edit { withBatchedChanges { writeUnrecorded() } }
     case 11:
-      let outside = pool.filter { !covered.contains($0.id) }
-      guard let part = outside.randomElement(using: &random) else { return }
-      act { write(RandomWrite(to: part, among: pool, using: &random), to: part) }
-    case 12: act { throwHalfWay() }
-    case 13...15: for _ in 0...random.below(4) { act(restoring: true) { go(back: true) } }
-    case 16...18: for _ in 0...random.below(4) { act(restoring: true) { go(back: false) } }
-    default:
-      history.markSaved()
-      (savedSerial, mayCoalesce) = (done.last?.serial ?? 0, false)
+      guard let part = pool.filter({ !covered.contains($0.id) }).randomElement(using: &random) else { return }
+      edit { write(to: part) }
+    case 12:
+      isFailing = true
+      edit { throwHalfWay() }
+      isFailing = false
+    case 13...15: for _ in 0...random.below(4) { go(back: true) }
+    default: for _ in 0...random.below(4) { go(back: false) }
     }
   }
 
   private func perform() {
-    let (name, coalescing) = (["A", "B"][random.below(2)], random.below(2) == 0)
-    act(named: name, coalescing: coalescing) {
-      history.perform(name, coalescing: coalescing) {
-        writeSeveral()
-        if random.below(3) == 0 { unrecorded { writeSeveral() } }
-        if random.below(3) == 0 { throwHalfWay() }
-        if random.below(2) == 0 { writeSeveral() }
-      }
+    history.perform(["A", "B"][random.below(2)], coalescing: random.below(2) == 0) {
+      writeSeveral()
+      if random.below(3) == 0 { writeUnrecorded() }
+      if random.below(3) == 0 { throwHalfWay() }
+      if random.below(2) == 0 { writeSeveral() }
     }
   }
 
   /// The document is written only by the binding, which in `perform` is after the closure has returned.
   private func typeIntoInspector() {
     let id = covered.sorted()[random.below(covered.count)]
-    let (inspector, text, name) = (inspectors[id], "\(random.below(5))", random.below(2) == 0 ? "Type" : nil)
-    let typing = RandomWrite("number") { [history] in
-      if let name { history.perform(name) { inspector.text = text } } else { inspector.text = text }
-    }
-    act(named: name) { write(typing, to: pool[id]) }
+    let (inspector, text, isNamed) = (inspectors[id], "\(random.below(5))", random.below(2) == 0)
+    edit { if isNamed { history.perform("Type") { inspector.text = text } } else { inspector.text = text } }
     #expect("\(pool[id].number)" == text)
   }
 
   private func throwHalfWay() {
-    let (before, step) = (expected, open)
+    let before = pool.map(\.state)
     try? history.perform("Fails") {
       writeSeveral()
-      if random.below(3) == 0 { unrecorded { writeSeveral() } }
-      (expected, open, isRecording) = (before, step, !step.values.isEmpty)
+      if random.below(3) == 0 { history.withoutRecording { writeSeveral() } }
       throw Failure()
     }
+    #expect(!isAlone || pool.map(\.state) == before)
   }
 
-  private func unrecorded(_ body: () -> Void) {
-    let former = exchange(&isRecording, with: false)
-    history.withoutRecording(body)
-    isRecording = former
-  }
-
-  private func go(back: Bool) {
-    if let step = back ? done.popLast() : undone.popLast() {
-      if back { undone.append(step) } else { done.append(step) }
-      for (place, values) in step.values { expected[place.id][place.key] = back ? values.before : values.after }
-      mayCoalesce = false
-    }
-    let go = back ? history.undo : history.redo
-    if random.below(3) == 0 { withBatchedChanges(go) } else { go() }
+  private func writeUnrecorded() {
+    if !isAlone { history.withoutRecording { writeSeveral() } }
   }
 
   private func writeSeveral() {
@@ -150,45 +125,58 @@ private final class RandomEditor {
 
   private func writeSomething() {
     let part = pool[covered.sorted()[random.below(covered.count)]]
-    write(RandomWrite(to: part, among: pool, using: &random), to: part)
+    write(to: part)
     #expect(part.total == part.children.reduce(part.number) { $0 + $1.number })
   }
 
-  private func write(_ write: RandomWrite, to part: Part) {
-    let place = Place(id: part.id, key: write.key)
-    let isRecorded = isRecording && covered.contains(part.id)
-    guard let before = expected[part.id][write.key] else { return }
-    #expect(part.state[write.key] == before)
-    write.run()
-    let after = part.state[write.key] ?? .none
-    expected[part.id][write.key] = after
-    if isRecorded { open.values[place] = (open.values[place]?.before ?? before, after) }
-    if !isRestoring { covered = reachable(from: covered, in: expected) }
+  private func write(to part: Part) {
+    RandomWrite(to: part, among: pool, using: &random).run()
+    var unvisited = covered.contains(part.id) ? [part] : []
+    while let state = unvisited.popLast()?.state {
+      let ids = state.filter { $0.key != "friend" }.values.flatMap(\.parts).map(\.id)
+      unvisited += ids.filter { covered.insert($0).inserted }.map { pool[$0] }
+    }
   }
 
   // MARK: - Checking
 
+  /// As of the last check.
+  private var document: Document {
+    Dictionary(uniqueKeysWithValues: covered.map { ($0, replayed[$0]) })
+  }
+
+  private func edit(_ body: () -> Void) {
+    let before = document
+    if isAlone { history.markSaved() }
+    check(after: body)
+    guard isAlone else { return }
+    if history.hasUnsavedChanges { (done, undone) = (done + [before], []) } else { #expect(document == before) }
+    #expect(history.canUndo == !done.isEmpty && history.canRedo == !undone.isEmpty)
+  }
+
+  private func go(back: Bool) {
+    let (before, go) = (document, back ? history.undo : history.redo)
+    isRestoring = true
+    check { if random.below(3) == 0 { withBatchedChanges(go) } else { go() } }
+    isRestoring = false
+    guard isAlone else { return }
+    let expected = back ? done.popLast() : undone.popLast()
+    let (now, wanted) = (document, expected ?? before)
+    let wrong = wanted.flatMap { id, values in values.filter { now[id]?[$0] != $1 }.map { "\(id).\($0.key)" } }
+    #expect(wrong == [])
+    if expected != nil { if back { undone.append(before) } else { done.append(before) } }
+  }
+
   /// Runs what makes at most one change set, and then compares everything.
-  private func act(named name: String? = nil, coalescing: Bool = false, restoring: Bool = false, _ body: () -> Void) {
-    (open, isRecording, isRestoring, setCount) = (Step(serial: open.serial + 1, name: name), !restoring, restoring, 0)
+  private func check(after body: () -> Void) {
+    setCount = 0
     body()
-    if !open.values.isEmpty {
-      if coalescing, mayCoalesce, done.last?.name == name {
-        done[done.count - 1].values.merge(open.values) { ($0.before, $1.after) }
-      } else {
-        done.append(open)
-      }
-      (undone, mayCoalesce) = ([], true)
-    }
-
     let actual = pool.map(\.state)
-    #expect(actual == expected && setCount <= 1)
+    covered = reachable(from: [0], in: actual)
+    #expect(setCount <= 1)
     for id in covered { #expect(replayed[id] == actual[id]) }
-    (expected, replayed, covered) = (actual, actual, reachable(from: [0], in: actual))
-
-    #expect(history.canUndo == !done.isEmpty && history.undoActionName == done.last?.name)
-    #expect(history.canRedo == !undone.isEmpty && history.redoActionName == undone.last?.name)
-    #expect(history.hasUnsavedChanges == (savedSerial != done.last?.serial ?? 0))
+    replayed = actual
+    checkInvariants(pool)
 
     for inspector in inspectors { inspector.check() }
     guard inspectors.isEmpty else { return }
@@ -200,8 +188,7 @@ private final class RandomEditor {
   private func replay(_ changes: ChangeSet) {
     setCount += 1
     for record in changes {
-      // An undo may restore an object before it brings it back, and that is not recorded.
-      guard let id = (record.object as? Part)?.id, !isRestoring || covered.contains(id) else { continue }
+      guard let id = (record.object as? Part)?.id, record.key != "noise" else { continue }
       let value = replayed[id][record.key]?.applying(record.change)
       #expect(value != nil, "\(record)")
       replayed[id][record.key] = value

@@ -122,15 +122,15 @@ import Testing
     root.next = nil
     for _ in 0..<99 { numbers.removeLast() }
     #expect(child.observationInfo.observerCount == 0)
+    child.numbers = [7]
     history.undo()
+    #expect(child.numbers == (2...100).reversed())
     history.undo()
     #expect(child.numbers == (1...100).reversed())
     history.undo()
-    #expect(child.numbers == [])
-    history.redo()
-    #expect(child.numbers == [1])
-    history.redo()
     #expect(child.numbers == (2...100).reversed())
+    history.redo()
+    #expect(child.numbers == (1...100).reversed())
   }
 
   @Test func aPriorHandlerThatWritesCannotEither() {
@@ -139,11 +139,11 @@ import Testing
     numbers.append(3)
     let observation = root.observe(\.numbers, options: .prior) { _, change in
       guard change.isPrior else { return }
-      numbers.removeAll()
+      numbers.remove(at: 0)
       history.undo()
     }
     history.undo()
-    #expect(root.numbers == [1, 2] && history.canUndo && history.canRedo)
+    #expect(root.numbers == [2] && history.canUndo && history.canRedo)
     extendLifetime(observation)
   }
 
@@ -261,17 +261,6 @@ import Testing
         children.removeLast()
         (document.selection, document.grid, document.anything, document.key) = ([], [:], 0, 0)
       }
-      // Enough unrecorded edits to be condensed into a setting, and then some that are not.
-      for count in [20, 1] {
-        history.withoutRecording {
-          withBatchedChanges {
-            for _ in 0..<count {
-              children.removeLast()
-              children.append(document)
-            }
-          }
-        }
-      }
       history.undo()
       #expect(document.children == [other, document] && document.selection == [document, other])
       #expect(document.grid == ["a": [nil, document], "b": [other]] && document.key == AnyHashable(document))
@@ -318,16 +307,16 @@ import Testing
     #expect(odd.nested == .none && odd.anything as? Int == 2 && odd.pair == (2, "b") && odd.action() == 2)
   }
 
-  @Test func aManualPropertyIsRestoredWholeAndAnnounced() {
+  @Test func aManualPropertyKeepsItsSilentStoresAndIsAnnounced() {
     let (history, silent, announced) = (UndoHistory(of: root), Topic("s"), Topic("a"))
     root.drafts = [silent]
     root.willChange(.insertion, valuesAt: RangeSet(1..<2), for: \.drafts)
     root.drafts.append(announced)
     root.didChange(.insertion, valuesAt: RangeSet(1..<2), for: \.drafts)
-    root.drafts = []
+    root.drafts.append(Topic("t"))
     let drafts = Transcript(root, \.drafts)
     history.undo()
-    #expect(drafts.take() == ["[]→[s]"] && !history.canUndo)
+    #expect(drafts.take() == ["[s, a, t]→[s, t]"] && !history.canUndo)
   }
 
   @Test func anUndoInsideABracketIsRecordedOnce() {

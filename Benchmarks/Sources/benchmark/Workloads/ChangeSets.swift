@@ -34,19 +34,20 @@ func changeSetWorkloads() -> [Workload] {
           }
         }
       }),
-  ]
+  ] + undoWorkloads()
 }
 
 func changeSetFigures() -> [Figure] {
-  sizes.map { size in
-    Figure("bytes for each property under observeDeeply, \(name(size))", atMost: 256) {
-      let document = Document(size: size)
-      var observation: KeyValueObservation?
-      let use: heap_use = heapUse { observation = document.root.observeDeeply { _ in } }
-      extendLifetime((document, observation))
-      return (Double(use.live_bytes) / Double(size * Topic.propertyCount)).rounded()
+  undoFigures()
+    + sizes.map { size in
+      Figure("bytes for each property under observeDeeply, \(name(size))", atMost: 256) {
+        let document = Document(size: size)
+        var observation: KeyValueObservation?
+        let use: heap_use = heapUse { observation = document.root.observeDeeply { _ in } }
+        extendLifetime((document, observation))
+        return (Double(use.live_bytes) / Double(size * Topic.propertyCount)).rounded()
+      }
     }
-  }
 }
 
 private final class Topic: KeyValueObservable {

@@ -43,7 +43,7 @@ extension Coverage {
   /// The links from the root down to an object, each with the member that it leads to. Nil if there is no way.
   func route(to object: ObjectIdentifier) -> [(link: Link, target: Member)]? {
     repairRoutes()
-    guard var member: Member = members[object] else { return nil }
+    guard var member: Member = members[WordKey(object)] else { return nil }
     var steps: [(link: Link, target: Member)] = []
     while let link: Link = member.route {
       steps.append((link, member))

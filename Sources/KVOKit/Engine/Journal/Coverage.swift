@@ -11,6 +11,8 @@ final class Coverage {
     let id: ObjectIdentifier
     /// Nil for the root, which the journal must not keep alive.
     let object: AnyObject?
+    /// How many members there had been before it.
+    let arrival: Int
     /// Nil until they have been chosen for its class.
     @exclusivity(unchecked) fileprivate(set) var fields: ChosenFields?
     @exclusivity(unchecked) fileprivate(set) var firstLink: Link?
@@ -19,13 +21,13 @@ final class Coverage {
     @exclusivity(unchecked) var route: Link?
     /// What the repair of that number has found out about its route.
     @exclusivity(unchecked) var verdict: (repair: Int, leadsToRoot: Bool) = (0, false)
-    /// False once it has left, though a ``PropertyReference`` may keep it a member.
+    /// False once it has left, though a ``KeptObject`` may keep it a member.
     @exclusivity(unchecked) fileprivate(set) var isCovered: Bool = false
     @exclusivity(unchecked) fileprivate var keepers: Int32 = 0
     @exclusivity(unchecked) fileprivate var pins: Edge?
 
-    fileprivate init(_ object: AnyObject, isRoot: Bool) {
-      (id, self.object) = (ObjectIdentifier(object), isRoot ? nil : object)
+    fileprivate init(_ object: AnyObject, arrival: Int) {
+      (id, self.object, self.arrival) = (ObjectIdentifier(object), arrival == 0 ? nil : object, arrival)
     }
 
     var isRoot: Bool { object == nil }
@@ -64,15 +66,18 @@ final class Coverage {
   /// Whether the links have changed since `cutOff` was known to be just the unreachable members.
   @exclusivity(unchecked) var needsRepair: Bool = false
   @exclusivity(unchecked) var repairCount: Int = 0
-  @exclusivity(unchecked) private(set) var members: [ObjectIdentifier: Member] = [:]
-  @exclusivity(unchecked) private var fieldsByClass: [ObjectIdentifier: ChosenFields] = [:]
+  /// The members that were kept after leaving, and have joined again.
+  @exclusivity(unchecked) var returned: [ObjectIdentifier] = []
+  @exclusivity(unchecked) private(set) var arrivalCount: Int = 1
+  @exclusivity(unchecked) private(set) var members: [WordKey: Member] = [:]
+  @exclusivity(unchecked) private var fieldsByClass: [WordKey: ChosenFields] = [:]
   /// Those that have joined, and whose own properties are still to be looked at.
   @exclusivity(unchecked) private var newcomers: Queue<Member> = Queue()
 
   init(of object: AnyObject, scope: JournalScope) {
-    (root, self.scope) = (Member(object, isRoot: true), scope)
+    (root, self.scope) = (Member(object, arrival: 0), scope)
     root.isCovered = true
-    members[root.id] = root
+    members[WordKey(root.id)] = root
     chores = [.chooseFields(root)]
   }
 
@@ -80,7 +85,7 @@ final class Coverage {
 
   /// Covers a member whose fields have now been chosen, and all that it leads to.
   func cover(_ member: Member, as object: AnyObject, fields: ChosenFields, for journal: Dependent) {
-    fieldsByClass[ObjectIdentifier(type(of: object))] = fields
+    fieldsByClass[WordKey(type: type(of: object))] = fields
     if member.isCovered { open(member, as: object, for: journal) }
     openNewcomers(for: journal)
   }
@@ -93,7 +98,7 @@ final class Coverage {
     let isFirst: Bool = !exchange(&link.hasHeardStore, with: true)
     // A store that replaces all of a value need not have the old value that was followed.
     let isWhole: Bool = store.whole != nil || isFirst && change.kind == .setting
-    let (old, new): (Any?, Any?) = isWhole ? (nil, change.newValue) : Self.differingParts(of: change)
+    let (old, new): (Any?, Any?) = isWhole ? (nil, change.newValue) : change.differingParts
     guard let going: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: old),
       let coming: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: new)
     else {
@@ -106,18 +111,10 @@ final class Coverage {
     if link.positions?.update(after: change) == false { link.positions = nil }
     for object in coming { connect(link, to: object) }
     for object in going {
-      if let target: Member = members[ObjectIdentifier(object)] { disconnect(link, from: target) }
+      if let target: Member = members[WordKey(object)] { disconnect(link, from: target) }
     }
     openNewcomers(for: journal)
     return !going.isEmpty
-  }
-
-  /// Most assignments to an array leave most of it as it was.
-  private static func differingParts(of change: Edit<Any>) -> (Any?, Any?) {
-    guard change.kind == .setting, let new: Any = change.newValue, let old = change.oldValue as? any AnyArray else {
-      return (change.oldValue, change.newValue)
-    }
-    return old.withoutSameEnds(as: new)
   }
 
   /// Gives a link all its targets anew. It returns whether it had any.
@@ -144,22 +141,29 @@ final class Coverage {
       return chores.append(.chooseFields(member))
     }
     member.fields = fields
-    if member.pins == nil {
-      for field in fields.heard { member.pins = journal.pin(to: field.property(of: object), along: member.pins) }
-    }
-    for field in fields.links {
-      var targets: [AnyObject]?
-      if (field as? WrappedField)?.property(of: object).kind != .atomic {
-        field.withValue(in: object) { targets = ObjectSearch.objectsWithoutUserCode(in: $0) }
+    let isPinned: Bool = member.pins != nil
+    func follow(_ field: ObjectField, value: Any?) {
+      guard let value, let targets: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: value) else {
+        return chores.append(.readLink(member, field))
       }
-      if targets == nil { chores.append(.readLink(member, field)) }
-      for target in targets ?? [] { connect(link(field, of: member), to: target) }
+      guard !targets.isEmpty else { return }
+      let link: Link = link(field, of: member)
+      for target in targets { connect(link, to: target) }
+    }
+    for field in fields.heard {
+      let property: Property = field.property(of: object)
+      if !isPinned { member.pins = journal.pin(to: property, along: member.pins) }
+      guard field.isLink, fields.links.contains(field) else { continue }
+      follow(field, value: property.kind == .atomic ? nil : .some(property.erasedValue))
+    }
+    for field in fields.links where type(of: field) == ObjectField.self {
+      field.withValue(in: object) { follow(field, value: .some($0)) }
     }
   }
 
   /// Nil if that takes a chore.
   func chosenFields(of object: AnyObject) -> ChosenFields? {
-    let type = ObjectIdentifier(type(of: object))
+    let type = WordKey(type: type(of: object))
     if let known: ChosenFields = fieldsByClass[type] { return known }
     fieldsByClass[type] = scope.fieldsWithoutUserCode(of: object)
     return fieldsByClass[type]
@@ -173,17 +177,18 @@ final class Coverage {
   }
 
   private func connect(_ link: Link, to object: AnyObject) {
-    let known: Member? = members[ObjectIdentifier(object)]
+    let known: Member? = members[WordKey(object)]
     let fields: ChosenFields? = known == nil ? chosenFields(of: object) : nil
     guard known !== root, fields?.isObservable != false else { return }
-    let member: Member = known ?? Member(object, isRoot: false)
-    if known == nil { (members[member.id], member.fields) = (member, fields) }
+    let member: Member = known ?? Member(object, arrival: exchange(&arrivalCount, with: arrivalCount + 1))
+    if known == nil { (members[WordKey(member.id)], member.fields) = (member, fields) }
     link.targets.insert(member)
     member.incoming.insert(link)
     needsRepair = true
     guard !member.isCovered else { return }
     (member.isCovered, member.route) = (true, link)
     newcomers.append(member)
+    if known != nil { returned.append(member.id) }
   }
 
   // MARK: - Leaving
@@ -236,7 +241,7 @@ final class Coverage {
   }
 
   private func forget(_ member: Member, in journal: Dependent) {
-    members[member.id] = nil
+    members[WordKey(member.id)] = nil
     if let pins: Edge = member.pins.take() { journal.unpin(pins) }
   }
 }

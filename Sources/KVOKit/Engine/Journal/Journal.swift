@@ -14,9 +14,8 @@ final class Journal: Reaction, @unchecked Sendable {
 
   enum Client {
     case observer((Page) -> Void)
-    /// An undo history must be able to cut a change set short, so it is given each store at once, under the lock. It is
-    /// told of the end of a set before any observer is, and whether that set is part of a feedback loop.
-    case history(append: (RestorableChange) -> Void, endSet: (_ isInLoop: Bool) -> Void)
+    /// See `Journal+History.swift`.
+    case history(any StoreRecorder)
   }
 
   let lock: BriefLock = BriefLock()
@@ -28,12 +27,12 @@ final class Journal: Reaction, @unchecked Sendable {
   /// Nil once the journal has ended.
   @exclusivity(unchecked) private var client: Client?
 
-  static func start(on root: AnyObject, _ scope: JournalScope, _ request: Request, for client: Client) -> Subscription {
+  static func start(on root: AnyObject, _ scope: JournalScope, _ request: Request, for client: Client) -> Journal {
     let coverage = Coverage(of: root, scope: scope)
     let journal = Journal(coverage, root: WeakHandle(root), request, for: client)
     if scope.findsNothing(in: root) { Diagnostics.reportNotObservable("\(type(of: root))", at: request.site) }
     journal.finish(exchange(&coverage.chores, with: []))
-    return journal.subscription
+    return journal
   }
 
   private init(_ coverage: Coverage, root: WeakHandle, _ request: Request, for client: Client) {
@@ -49,7 +48,7 @@ final class Journal: Reaction, @unchecked Sendable {
   }
 
   override func isObserver(of object: AnyObject) -> Bool {
-    lock.withLock { coverage.members[ObjectIdentifier(object)]?.isCovered == true }
+    covers(ObjectIdentifier(object))
   }
 
   override func didEnd() {
@@ -61,13 +60,19 @@ final class Journal: Reaction, @unchecked Sendable {
   override func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {
     // A root that writes in its `deinit` must not be kept.
     guard subscription.isActive else { return }
+    if isForHistory, case .history(let recorder) = lock.withLock({ client }), !tell(recorder, of: store, to: input) {
+      return followElsewhere(store, for: recorder, on: scheduler)
+    }
     let chores: [Coverage.Chore]? = lock.withLock {
       guard client != nil else { return nil }
       return queue.set(for: store, of: self, on: scheduler).borrow { set in
         if scheduler.depth > 0, set.causes == nil { noteCauses(of: set, writtenTo: input, on: scheduler) }
         if set.pause !== scheduler.provenance.pause { set.pause = scheduler.provenance.pause }
-        if isForHistory { tellHistory(of: store) } else { add(store, of: input, to: set, on: scheduler) }
-        return store.unretainedField.borrow(\.isLink) ? follow(store, in: set) : nil
+        if !isForHistory { add(store, of: input, to: set, on: scheduler) }
+        guard store.unretainedField.borrow(\.isLink) else { return nil }
+        let (chores, hasCut): ([Coverage.Chore], Bool) = follow(store)
+        if hasCut { set.hasCutLinks = true }
+        return chores
       }
     }
     if let chores, !chores.isEmpty { scheduler.followUp { self.finish(chores) } }
@@ -88,23 +93,16 @@ final class Journal: Reaction, @unchecked Sendable {
     }
   }
 
-  private func tellHistory(of store: Store) {
-    guard case .history(let append, _) = client, let member = coverage.members[ObjectIdentifier(store.owner)] else {
-      return
-    }
-    let property = PropertyReference(to: store.field, of: member, in: self, takesEdits: store.whole == nil)
-    append(RestorableChange(property: property, change: (store.whole ?? store).change, isCovered: member.isCovered))
-  }
-
-  private func follow(_ store: Store, in set: PendingSet) -> [Coverage.Chore] {
-    guard let member: Coverage.Member = coverage.members[ObjectIdentifier(store.owner)] else { return [] }
-    if coverage.follow(store, in: member, for: self) { set.hasCutLinks = true }
-    return exchange(&coverage.chores, with: [])
+  /// The caller must hold the lock. `hasCut` is whether a member may have lost a reference.
+  func follow(_ store: Store) -> (chores: [Coverage.Chore], hasCut: Bool) {
+    guard let member: Coverage.Member = coverage.members[WordKey(store.owner)] else { return ([], false) }
+    let hasCut: Bool = coverage.follow(store, in: member, for: self)
+    return (exchange(&coverage.chores, with: []), hasCut)
   }
 
   // MARK: - What cannot be done under the lock
 
-  private func finish(_ chores: [Coverage.Chore]) {
+  func finish(_ chores: [Coverage.Chore]) {
     var chores: [Coverage.Chore] = chores
     func locked(_ body: () -> Void) {
       lock.withLock {
@@ -142,7 +140,7 @@ final class Journal: Reaction, @unchecked Sendable {
       guard client != nil else { return }
       queue.close(set)
       // Another thread may be in the middle of moving an object.
-      if !coverage.cutOff.isEmpty, !queue.hasOpenSetThatCutLinks {
+      if !coverage.cutOff.isEmpty, !isForHistory, !queue.hasOpenSetThatCutLinks {
         set.departed = coverage.removeUnreachable(from: self)
       }
     }
@@ -168,7 +166,7 @@ final class Journal: Reaction, @unchecked Sendable {
   private func deliver(_ set: PendingSet, isInLoop: Bool) {
     switch subscription.isActive ? client : nil {
     case .observer(let handler) where !isInLoop: handler(Page(entries: set.entries, journal: self))
-    case .history(_, let endSet): endSet(isInLoop)
+    case .history(let recorder): recorder.endSet(isInLoop: isInLoop)
     default: break
     }
     set.spend()

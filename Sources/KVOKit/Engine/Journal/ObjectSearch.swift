@@ -17,6 +17,7 @@ struct ObjectSearch {
 
   /// For use under a lock. Nil if the value has a collection in it that only its own code can go through.
   static func objectsWithoutUserCode(in value: Any?) -> [AnyObject]? {
+    guard let value else { return [] }
     let search = ObjectSearch(in: value, mayRunUserCode: false)
     return search.needsUserCode ? nil : search.found
   }

@@ -86,3 +86,11 @@ extension Array: AnyArray {
     withUnsafeBufferPointer { own in other.withUnsafeBufferPointer { own.sameEnds(as: $0) } }
   }
 }
+
+extension Edit<Any> {
+  /// The old value and the new, without what is plainly the same in both. That is most of an array that is assigned.
+  var differingParts: (old: Any?, new: Any?) {
+    guard kind == .setting, let newValue, let old = oldValue as? any AnyArray else { return (oldValue, newValue) }
+    return old.withoutSameEnds(as: newValue)
+  }
+}

@@ -15,7 +15,7 @@ final class ValueLayout: @unchecked Sendable {
     case container(any ValueContainer.Type)
   }
 
-  private static let byType: Locked<[ObjectIdentifier: ValueLayout]> = Locked([:])
+  private static let byType: Locked<[WordKey: ValueLayout]> = Locked([:])
   /// An enum can be generic in such a way that its payloads have ever more types.
   private static let maximumTypesSearched: Int = 2_000
 
@@ -29,9 +29,10 @@ final class ValueLayout: @unchecked Sendable {
   let isCustomCollection: Bool
 
   static func of(_ type: Any.Type) -> ValueLayout {
-    if let known: ValueLayout = byType.withLock({ $0[ObjectIdentifier(type)] }) { return known }
+    let key = WordKey(type: type)
+    if let known: ValueLayout = byType.withLock({ $0[key] }) { return known }
     let layout = ValueLayout(type)
-    byType.withLock { $0[ObjectIdentifier(type)] = layout }
+    byType.withLock { $0[key] = layout }
     return layout
   }
 

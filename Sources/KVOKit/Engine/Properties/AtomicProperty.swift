@@ -71,10 +71,6 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
 
   // MARK: - Writing
 
-  override func restore(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {
-    restoreAtomicValue(in: owner, plan: plan)
-  }
-
   @inlinable
   func store(_ newValue: Value, in owner: AnyObject) {
     acquireLockForWriting()

@@ -180,9 +180,6 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
   /// The stored value, if there is one. Only within `excludingWrites`.
   var erasedValue: Any { () }
 
-  /// See `Restoring.swift`.
-  func restore(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {}
-
   /// Where each will/did bracket that is still open was opened.
   var openBrackets: [CallSite] { openChange?.brackets.map(\.site) ?? [] }
 

@@ -1,33 +1,82 @@
+import Synchronization
+
 // Giving a property a former value back, for undo. It is a write like any other, except that it does not pass through
 // the property's setter, and so runs no `willSet` or `didSet`.
 
-extension StoredProperty {
-  final func restoreStoredValue(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {
+struct Restoration {
+  /// A setting needs only its new value.
+  let change: Edit<Any>
+  /// Is called straight before the store, when no other write can come between.
+  let willStore: () -> Void
+}
+
+protocol RestorableProperty {
+  /// See ``PropertyReference/restore(plan:)``.
+  func restore(in owner: AnyObject, plan: (Any) -> Restoration?)
+}
+
+/// The stores that undo has made, until their handlers have run. A binding must not replace those with converted values.
+enum RestoredStores {
+  private static let storeCounts: Locked<[ObjectIdentifier: UInt8]> = Locked([:])
+  /// Saves every other write of a binding the lock.
+  private static let hasAny: Atomic<Bool> = Atomic(false)
+
+  static func contains(_ node: ObjectIdentifier, storeCount: UInt8) -> Bool {
+    hasAny.load(ordering: .relaxed) && storeCounts.withLock { $0[node] } == storeCount
+  }
+
+  fileprivate static func addNextStore(of property: Property) {
+    let (node, storeCount): (ObjectIdentifier, UInt8) = (ObjectIdentifier(property), property.version.storeCount &+ 1)
+    set(storeCount, for: node)
+    Turn.afterLast { set(nil, for: node) }
+  }
+
+  private static func set(_ storeCount: UInt8?, for node: ObjectIdentifier) {
+    storeCounts.withLock { storeCounts in
+      storeCounts[node] = storeCount
+      hasAny.store(!storeCounts.isEmpty, ordering: .relaxed)
+    }
+  }
+}
+
+extension StoredProperty: RestorableProperty {
+  final func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
+    let scheduler: Scheduler = .current
     assert(scheduler.openBatches > 0)
     abandonStagedEdit()
-    // A batch merges a property's changes into a setting. There is no need to if nothing but one edit is to come.
-    let mayStayEdit: Bool = scheduler.openBatches == 1 && !traits.contains(.open) && !needsPriors
-    if needsPriors { sendPriors(from: owner, on: scheduler) }
-    // Another task may be suspended in the middle of a mutation, of which the plan has to know.
-    if kind != .manual, traits.contains(.open), change.valueInJournals != nil {
-      journal(nil, old: value, of: owner, on: scheduler)
+    var (restoration, plannedFor): (Restoration?, Version) = (nil, version)
+    func makePlan() {
+      // Another task may be suspended in the middle of a mutation, of which the plan has to know.
+      if kind != .manual, traits.contains(.open), change.valueInJournals != nil {
+        journal(nil, old: value, of: owner, on: scheduler)
+      }
+      (restoration, plannedFor) = (plan(value), version)
     }
+    scheduler.holdingDeliveries(makePlan)
+    guard let first: Edit<Any> = restoration?.change else { return }
 
-    var replaced: [Value] = []
+    // A batch merges a property's changes into a setting. There is no need to if nothing but one edit is to come.
+    let staysEdit: Bool =
+      first.kind != .setting && scheduler.openBatches == 1 && !traits.contains(.open) && !needsPriors
+    var soleEdit: Edit<Value>? = staysEdit ? first.typed() : nil
+    if needsPriors { sendPriors(from: owner, on: scheduler) }
+    var replaced: Value?
     scheduler.holdingDeliveries {
-      var (changes, plannedFor): ([Edit<Any>], Version) = (plan(), version)
-      var soleEdit: Edit<Value>? =
-        mayStayEdit && changes.count == 1 && changes[0].kind != .setting ? changes[0].typed() : nil
-      if soleEdit == nil {
-        beginChange(.write, of: owner, on: scheduler)
-      } else {
+      if staysEdit {
         scheduler.outsideBatch { beginChange(.edit, of: owner, on: scheduler) }
+      } else {
+        beginChange(.write, of: owner, on: scheduler)
       }
       if version != plannedFor {
         change.merge()
-        (changes, plannedFor, soleEdit) = (plan(), version, nil)
+        soleEdit = nil
+        makePlan()
       }
-      for change in changes { replaced += carryOut(change.typed(), in: owner, on: scheduler).map { [$0] } ?? [] }
+      if let restoration {
+        restoration.willStore()
+        RestoredStores.addNextStore(of: self)
+        replaced = carryOut(restoration.change.typed(), in: owner, on: scheduler)
+      }
       endChange(edit: soleEdit, of: owner, on: scheduler)
     }
     extendLifetime(replaced)
@@ -51,18 +100,25 @@ extension StoredProperty {
   }
 }
 
-extension AtomicProperty {
-  func restoreAtomicValue(in owner: AnyObject, plan: () -> [Edit<Any>]) {
-    for change: Edit<Value> in plan().map({ $0.typed() }) {
-      if change.kind != .setting {
-        mutate(in: owner, isEdit: true) { value, outcome in
-          change.apply(to: &value)
-          outcome = .edit(change)
-        }
-      } else if let value: Value = change.newValue {
-        store(value, in: owner)
-      }
+extension AtomicProperty: RestorableProperty {
+  func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
+    // Taking the old value would make an edit copy the collection, but only the plan tells whether it is an edit.
+    var isEdit: Bool = Value.self is any EditableCollection.Type
+    var plans: [Restoration] = []
+    func attempt(_ value: inout Value, _ outcome: inout Outcome) -> Bool {
+      guard let restoration: Restoration = plan(value) else { return true }
+      plans.append(restoration)
+      let change: Edit<Value> = restoration.change.typed()
+      if isEdit, change.kind == .setting { return false }
+      restoration.willStore()
+      RestoredStores.addNextStore(of: self)
+      if change.kind == .setting { value = change.newValue ?? value } else { change.apply(to: &value) }
+      outcome = change.kind == .setting ? .setting : .edit(change)
+      return true
     }
+    while !mutate(in: owner, isEdit: isEdit, attempt) { isEdit = false }
+    // What they hold must not be released under the lock.
+    extendLifetime(plans)
   }
 }
 
@@ -75,15 +131,5 @@ extension KeyValueChange {
       }
     }
     if let type = Value.self as? any EditableCollection.Type { apply(to: type) }
-  }
-}
-
-extension EditableCollection {
-  /// The collection after these edits and settings.
-  func applying(_ changes: [Edit<Any>]) -> Self {
-    changes.reduce(into: self) { collection, erased in
-      let change: Edit<Self> = erased.typed()
-      if change.kind == .setting { collection = change.newValue ?? collection } else { collection.apply(change) }
-    }
   }
 }

@@ -40,10 +40,6 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
 
   final override var erasedValue: Any { value }
 
-  final override func restore(in owner: AnyObject, on scheduler: Scheduler, plan: () -> [Edit<Any>]) {
-    restoreStoredValue(in: owner, on: scheduler, plan: plan)
-  }
-
   // MARK: - Open changes
 
   @inlinable final var change: StoredChange<Value> { withChange { $0 } }

@@ -1,0 +1,132 @@
+/// Keeps an undo from doubling, losing or bringing back something that other people have moved.
+///
+/// A step that moved a card is a removal from one property and an insertion into another, and neither half may be taken
+/// back without the other. So the deltas first rehearse the undo, and tell the referee what they could and could not do.
+/// It then forbids the other halves, until a rehearsal leaves nothing more to forbid.
+final class Referee {
+  enum Place {
+    /// In a collection.
+    case element
+    /// In a single value.
+    case slot
+  }
+
+  /// What one rehearsal would do with one object or element.
+  struct Tally {
+    var object: AnyObject?
+    var takenFrom: [PropertyID] = []
+    var putInto: [PropertyID] = []
+    fileprivate var isTakenAsElement: Bool = false
+    fileprivate var isMissingAsElement: Bool = false
+    fileprivate var isMissingFromSlot: Bool = false
+    fileprivate var hasLostItsPlace: Bool = false
+
+    /// Whether it is no longer where the step put it. A slot, such as a selection, counts only if nothing else does.
+    fileprivate var isMissing: Bool { isMissingAsElement || isMissingFromSlot && !isTakenAsElement }
+  }
+
+  /// False if nobody else has edited the document since the step, so that there is nothing to decide.
+  private let isNeeded: Bool
+  /// The property whose delta is rehearsing, and whether its object is in the document.
+  var rehearsing: (property: PropertyID, isInDocument: Bool)?
+  private(set) var tallies: [ElementKey: Tally] = [:]
+  /// The objects that this rehearsal has put somewhere, for whoever takes them.
+  var arrivals: [AnyObject] = []
+  /// The objects that it has had to leave where the step put them.
+  private(set) var stranded: [PropertyID: [ObjectIdentifier: AnyObject]] = [:]
+  /// What must not be put anywhere, and what must not be taken from where it is.
+  private var barred: Set<ElementKey> = []
+  private var anchored: Set<ElementKey> = []
+
+  init(isNeeded: Bool) {
+    self.isNeeded = isNeeded
+  }
+
+  // MARK: - For the deltas
+
+  /// Whether one value may be taken away and another put in its place.
+  ///
+  /// - Parameter expected: What the step left there.
+  func permits(_ place: Place, taking current: Any? = nil, expected: Any? = nil, putting target: Any? = nil) -> Bool {
+    guard isNeeded else { return true }
+    let (present, wanted): (Contents, Contents) = (Contents(current, place), Contents(target, place))
+    let (taken, put): (Contents, Contents) = (present.without(wanted), wanted.without(present))
+    guard rehearsing?.isInDocument != false, anchored.isDisjoint(with: taken.keys), barred.isDisjoint(with: put.keys)
+    else {
+      guard let (property, isInDocument) = rehearsing else { return false }
+      noteFailure(place, taking: expected, putting: target)
+      for object in taken.objects.values where isInDocument {
+        stranded[property, default: [:]][ObjectIdentifier(object)] = object
+      }
+      return false
+    }
+    guard let property: PropertyID = rehearsing?.property else { return true }
+    noteMissing(Contents(expected, place).without(present).without(wanted), from: place)
+    update(taken) { tally in
+      tally.takenFrom.append(property)
+      if place == .element { tally.isTakenAsElement = true }
+    }
+    update(put) { $0.putInto.append(property) }
+    arrivals += put.objects.values
+    return true
+  }
+
+  func noteFailure(_ place: Place, taking expected: Any?, putting target: Any?) {
+    guard rehearsing != nil else { return }
+    let (left, wanted): (Contents, Contents) = (Contents(expected, place), Contents(target, place))
+    noteMissing(left.without(wanted), from: place)
+    update(wanted.without(left)) { $0.hasLostItsPlace = true }
+  }
+
+  private func noteMissing(_ contents: Contents, from place: Place) {
+    update(contents) { if place == .element { $0.isMissingAsElement = true } else { $0.isMissingFromSlot = true } }
+  }
+
+  private func update(_ contents: Contents, _ body: (inout Tally) -> Void) {
+    for key in contents.keys { body(&tallies[key, default: Tally(object: contents.objects[key])]) }
+  }
+
+  // MARK: - Between rehearsals
+
+  func beginRehearsal() {
+    (tallies, arrivals, stranded) = ([:], [], [:])
+  }
+
+  /// Forbids the half of each move whose other half has failed. It returns whether there was any.
+  ///
+  /// - Parameter mayReturn: Whether an object may be given a place without losing one.
+  func forbidHalfMoves(mayReturn: (AnyObject) -> Bool) -> Bool {
+    let count: Int = barred.count + anchored.count
+    for (key, tally) in tallies {
+      if !tally.putInto.isEmpty {
+        if tally.isMissing || tally.takenFrom.isEmpty && tally.object.map(mayReturn) == false { barred.insert(key) }
+      } else if !tally.takenFrom.isEmpty, tally.hasLostItsPlace, !tally.isMissing {
+        anchored.insert(key)
+      }
+    }
+    return barred.count + anchored.count > count
+  }
+
+  func anchor(_ object: AnyObject) {
+    anchored.insert(.object(ObjectIdentifier(object)))
+  }
+
+  /// The objects in a value, and for an element its own key too.
+  private struct Contents {
+    private(set) var keys: Set<ElementKey> = []
+    private(set) var objects: [ElementKey: AnyObject] = [:]
+
+    init(_ value: Any?, _ place: Place) {
+      for object in ObjectSearch.objects(in: value) { objects[.object(ObjectIdentifier(object))] = object }
+      keys = Set(objects.keys)
+      if place == .element, let key: ElementKey = value.map(ElementKey.init), key.isHashed { keys.insert(key) }
+    }
+
+    func without(_ other: Contents) -> Contents {
+      var rest: Contents = self
+      rest.keys.subtract(other.keys)
+      rest.objects = objects.filter { other.objects[$0.key] == nil }
+      return rest
+    }
+  }
+}
