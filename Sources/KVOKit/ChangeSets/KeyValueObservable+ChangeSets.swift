@@ -5,10 +5,12 @@ extension KeyValueObservable {
   /// ``ObservedManually`` ones, inherited and private ones too. The handler runs after all other handlers, and what it
   /// writes makes the next change set. List any properties to leave out in `ignored`.
   public func observeProperties(
-    ignoring ignored: [AnyKeyPath] = [], fileID: String = #fileID, line: Int = #line,
+    ignoring ignored: [AnyKeyPath] = [], isolation: (any Actor)? = #isolation, fileID: String = #fileID,
+    line: Int = #line,
     changeHandler: @escaping (ChangeSet) -> Void
   ) -> KeyValueObservation {
-    observeChangeSets(followingLinks: false, ignoring: ignored, Request([.old, .new], fileID, line), changeHandler)
+    observeChangeSets(
+      followingLinks: false, ignoring: ignored, Request([.old, .new], on: isolation, fileID, line), changeHandler)
   }
 
   /// Calls `changeHandler` with everything that a write or batch has stored in this object and all that it leads to.
@@ -25,10 +27,12 @@ extension KeyValueObservable {
   ///
   /// - Complexity: Starting and ending are linear in the number of properties covered.
   public func observeDeeply(
-    ignoring ignored: [AnyKeyPath] = [], fileID: String = #fileID, line: Int = #line,
+    ignoring ignored: [AnyKeyPath] = [], isolation: (any Actor)? = #isolation, fileID: String = #fileID,
+    line: Int = #line,
     changeHandler: @escaping (ChangeSet) -> Void
   ) -> KeyValueObservation {
-    observeChangeSets(followingLinks: true, ignoring: ignored, Request([.old, .new], fileID, line), changeHandler)
+    observeChangeSets(
+      followingLinks: true, ignoring: ignored, Request([.old, .new], on: isolation, fileID, line), changeHandler)
   }
 
   fileprivate func observeChangeSets(

@@ -109,7 +109,7 @@ struct IsolationTests {
       screen.observe(\.doubled) { $0.hear("getter \($1.text)") },
       screen.observe(\.cached) { $0.hear("formula \($1.text)") },
       screen.observe(keyPaths: [\.doubled, \.field]) { screen, _, change in screen.hear("several \(change.text)") },
-      screen.observeProperties { if $0.contains(where: { $0.key == "field" }) { screen.hear("set") } },
+      screen.observeDeeply { if $0.contains(where: { $0.key == "field" }) { screen.hear("set") } },
     ]
     screen.kvo.observe(counter, keyPath: \.count, action: Screen.reload)
     screen.kvo.observe(screen, keyPath: \.doubled) { screen, _, change in screen.hear("block \(change.text)") }
@@ -156,6 +156,22 @@ struct IsolationTests {
     }
     await arrival()
     #expect(screen.take() == ["[0, 1]"])
+    observation.invalidate()
+  }
+
+  @Test func changeSetsMoveWithTheirOrigin() async {
+    let screen = Screen()
+    let setLevel = screen.setter(of: \.level)
+    let observation = screen.observeProperties { changes in
+      for record in changes { screen.hear("\(record.change.text) \(record.origin ?? "none")") }
+    }
+    writeElsewhere {
+      withBatchedChanges(origin: "sync") { setLevel(1) }
+      setLevel(2)
+    }
+    #expect(screen.take() == [])
+    await arrival()
+    #expect(screen.take() == ["0→1 sync", "1→2 none"])
     observation.invalidate()
   }
 
