@@ -15,10 +15,7 @@ final class Download: SharedObservable, KeyValueCoding, @unchecked Sendable {
   func note() {}
 }
 
-/// Keeps a class off the main actor. Swift 6.2 does not allow `nonisolated` on one that has wrapped properties.
-protocol Unisolated: SendableMetatype {}
-
-final class Tally: Unisolated, KeyValueObservable {
+nonisolated final class Tally: KeyValueObservable {
   @Observed var count: Int = 0
   @Observed var tallies: [Tally] = []
   @Observed var numbers: [Int] = []
