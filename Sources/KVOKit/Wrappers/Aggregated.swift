@@ -78,7 +78,7 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
         // A sweep may have left out terms. Only a result that is an object has to be let go of.
         if !node.mayHoldObjects, Scheduler.withCurrent(\.isSweeping) { return .same }
         return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
-          node.valueKind.areSame($0, $1)
+          $0.areSame($1, $2)
         }
       }
     }

@@ -17,25 +17,25 @@ public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
   @usableFromInline let site: CallSite
 
   /// Takes the formula, which may be a key path.
-  @inlinable
+  @inlinable @inline(__always)
   public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line) {
     self.init(at: CallSite(fileID, line)) { node, owner, recording in
-      unsafeDowncast(node, to: CachedValue<Value>.self)
-        .replaceValue(with: formula(unsafeDowncast(owner, to: Owner.self)), from: recording) {
-          ValueKind.areSame($0, $1)
-        }
+      let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
+      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
+        ValueKind.areSame($1, $2)
+      }
     }
   }
 
   /// Takes the formula of an `Equatable` value, which may be a key path.
-  @inlinable
+  @inlinable @inline(__always)
   public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line)
   where Value: Equatable {
     self.init(at: CallSite(fileID, line)) { node, owner, recording in
-      unsafeDowncast(node, to: CachedValue<Value>.self)
-        .replaceValue(with: formula(unsafeDowncast(owner, to: Owner.self)), from: recording) {
-          node.valueKind.areSame($0, $1)
-        }
+      let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
+      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
+        $0.areSame($1, $2)
+      }
     }
   }
 

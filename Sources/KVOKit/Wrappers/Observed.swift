@@ -1,16 +1,16 @@
 /// Makes a stored property of a ``KeyValueObservable`` class observable.
 ///
 /// The property is as thread-safe as a plain one; for state that threads share, see ``ObservedAtomic``. Until something
-/// observes it, it costs one pointer and one test for nil. Observers run before the property's own `didSet`.
+/// observes it, it costs one word and one test of it. Observers run before the property's own `didSet`.
 @propertyWrapper
 public struct Observed<Value>: InlineWrapper {
-  @usableFromInline var slot: Slot = Slot()
+  @usableFromInline var slot: Slot
   @usableFromInline var value: Value
 
   /// Stores the initial value, which is not a change.
   @inlinable
   public init(wrappedValue: Value) {
-    value = wrappedValue
+    (slot, value) = (Slot(), wrappedValue)
   }
 
   /// Unavailable: the wrapper works only in a class.

@@ -4,13 +4,13 @@
 /// will/did bracket. This is Cocoa's `automaticallyNotifiesObservers(forKey:)` returning false.
 @propertyWrapper
 public struct ObservedManually<Value>: InlineWrapper {
-  @usableFromInline var slot: Slot = Slot()
+  @usableFromInline var slot: Slot
   @usableFromInline var value: Value
 
   /// Stores the initial value, which is not a change.
   @inlinable
   public init(wrappedValue: Value) {
-    value = wrappedValue
+    (slot, value) = (Slot(), wrappedValue)
   }
 
   /// Unavailable: the wrapper works only in a class.

@@ -2,6 +2,7 @@
 @usableFromInline
 package struct Request: Sendable {
   /// What moves to the observer's actor when another thread writes to an atomic property.
+  @usableFromInline
   enum Move: Sendable {
     case everyCall
     /// For a handler that reads the current value itself, and so needs only one call for all the changes that wait.
@@ -12,23 +13,23 @@ package struct Request: Sendable {
 
   /// The group and the isolation in one word, which for most observers needs no allocation. Every subscription keeps its
   /// request, and Swift copies a struct of more than four words through calls into the runtime.
-  private enum Scope: Sendable {
+  @usableFromInline
+  enum Scope: Sendable {
     case none, mainActor
     indirect case other(group: Subscription.ID, isolation: Isolation?)
   }
 
-  private var scope: Scope = .none
-  package let site: CallSite
+  @usableFromInline var scope: Scope
+  @usableFromInline package let site: CallSite
   @usableFromInline package var interest: Interest
-  var move: Move = .everyCall
+  @usableFromInline var move: Move
 
-  @usableFromInline
+  @inlinable
   package init(_ interest: Interest, _ fileID: String, _ line: Int) {
-    self.interest = interest
-    self.site = CallSite(fileID, line)
+    (scope, site, self.interest, move) = (.none, CallSite(fileID, line), interest, .everyCall)
   }
 
-  @usableFromInline
+  @inlinable
   package init(_ interest: Interest, on actor: (any Actor)?, _ fileID: String, _ line: Int) {
     self.init(interest, fileID, line)
     if let actor { scope = actor === MainActor.shared ? .mainActor : .other(group: 0, isolation: Isolation(actor)) }

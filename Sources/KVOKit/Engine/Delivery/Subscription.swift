@@ -19,6 +19,7 @@ package class Subscription: @unchecked Sendable {
   @inlinable static var oneCall: UInt32 { 2 }
 
   /// - Parameter isInCall: Starts the subscription as if `beginCall` had been called.
+  @inline(__always)
   init(_ request: Request, isInCall: Bool = false) {
     self.request = request
     id = Self.nextID()

@@ -49,8 +49,11 @@ enum Slot {
 
   @inlinable @inline(__always)
   static func node(inWord word: UnsafeMutableRawPointer?) -> Unmanaged<Node>? {
-    guard let word, UInt(bitPattern: word) & 1 == 0 else { return nil }
-    return .fromOpaque(word)
+    #if _pointerBitWidth(_64)
+      UInt(bitPattern: word) & 1 == 0 ? .fromOpaque(word.unsafelyUnwrapped) : nil
+    #else
+      word.map(Unmanaged.fromOpaque)
+    #endif
   }
 
   /// Returns the node that the slot holds afterwards, which is another thread's if that was quicker.

@@ -3,6 +3,9 @@ import Synchronization
 /// The node of a `@Computed` property: a ``CachedNode`` with its value.
 @usableFromInline
 class CachedValue<Value>: CachedNode, @unchecked Sendable {
+  /// Is handed the kind, since a closure that captured the node for it would retain the node in every run.
+  @usableFromInline typealias Test = (ValueKind, _ old: Value, _ new: Value) -> Bool
+
   /// Nil until the formula has first returned. Only whoever is running the node changes it.
   @usableFromInline @exclusivity(unchecked) final var value: Value?
   /// The value from before an open change, if the formula has run during that change. Should the result return to it,
@@ -30,26 +33,24 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 
   /// Stores a result of the formula. One that is no change is stored too, since `==` may compare only a part of it.
   @inlinable @inline(__always)
-  final func replaceValue(with newValue: Value, from recording: Recording, areSame: (Value, Value) -> Bool)
-    -> Comparison
-  {
+  final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) -> Comparison {
     if _slowPath(recording.traits.contains(.open) || valueBeforeChange != nil) {
       return replaceValueNearChange(with: newValue, isOpen: recording.traits.contains(.open), areSame: areSame)
     }
-    let isSame: Bool = if let value { areSame(value, newValue) } else { false }
+    let isSame: Bool = if let value { areSame(valueKind, value, newValue) } else { false }
     discard(exchange(&value, with: newValue))
     return isSame ? .same : .different
   }
 
   @inlinable @inline(never)
-  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: (Value, Value) -> Bool) -> Comparison {
+  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: Test) -> Comparison {
     let hasRunBefore: Bool = exchange(&hasRunInOpenChange, with: isOpen)
     let before: (value: Value, version: Version)? = hasRunBefore ? valueBeforeChange : value.map { ($0, version) }
-    let isSame: Bool = value.map { areSame($0, newValue) } ?? false
+    let isSame: Bool = value.map { areSame(valueKind, $0, newValue) } ?? false
     discard(exchange(&valueBeforeChange, with: isOpen ? before : nil)?.value)
     discard(exchange(&value, with: newValue))
     if isSame { return .same }
-    guard hasRunBefore, let before, areSame(before.value, newValue) else { return .different }
+    guard hasRunBefore, let before, areSame(valueKind, before.value, newValue) else { return .different }
     rawVersion.store(before.version, ordering: .relaxed)
     return .same
   }

@@ -2,7 +2,7 @@
 ///
 /// The next run of that effect may well drop the reaction, which must not first run on state that it was never meant to see.
 /// So the reaction waits for as long as the effect, or one further out, is out of date.
-struct OuterEffect {
+final class OuterEffect {
   private let effect: Weak<Effect>
   private let run: Int
 
