@@ -118,6 +118,7 @@ final class StepRecorder {
   func join(_ later: UndoStep, to step: UndoStep) {
     step.changes.append(later.changes)
     if !later.returned.isEmpty { step.returned.formUnion(later.returned) }
+    guard !later.absences.isEmpty else { return }
     hand(later.absences, to: step)
     spent.append(later)
   }

@@ -102,15 +102,18 @@ final class ArrayDelta<Element>: Delta {
     var plan = Plan()
     for place in places {
       let id: ID = owners[place.id] ?? place.id
-      switch (outcomes[id], place.id < 0) {
-      case (.putBack(let element), true): plan.insert(element, id, at: place.index)
-      case (.putBack, false), (.takeOut, false): plan.remove(array[place.index], id, at: place.index)
-      case (.edit(let element), false):
+      guard let outcome: Outcome = outcomes[id] else { continue }
+      let isGap: Bool = place.id < 0
+      switch outcome {
+      case .takeOut:
+        break
+      case .putBack(let element):
+        if isGap { plan.insert(element, id, at: place.index) }
+      case .edit(let element):
         plan.insert(element, id, at: place.index)
-        plan.remove(array[place.index], id, at: place.index)
         plan.edited.insert(id)
-      default: break
       }
+      if !isGap { plan.remove(array[place.index], id, at: place.index) }
     }
     guard !plan.removed.isEmpty || !plan.inserted.isEmpty else { return nil }
 
@@ -135,21 +138,19 @@ final class ArrayDelta<Element>: Delta {
     -> Outcome?
   {
     let (before, after): (Any?, Any?) = (fate.before?.value, fate.after?.value)
-    switch (before, after, current) {
-    case (let before?, nil, nil):
+    if let before, after == nil, current == nil {
       guard newcomers.isEmpty || !newcomers.contains(ElementKey(of: before)) else { return nil }
       return referee.permits(.element, putting: before) ? .putBack(before as! Element) : nil
-    case (nil, let after?, let current?):
-      return referee.permits(.element, taking: current, expected: after) ? .takeOut : nil
-    case (let before?, let after?, let current?):
-      let merged: Any? =
-        areSame(before, after) ? nil : ValueMerge(target: before, left: after, current: current).result(referee)
-      let element: Element? = merged.flatMap { areSame($0, current) ? nil : .some($0 as! Element) }
-      return fate.gap == nil ? element.map(Outcome.edit) : .putBack(element ?? current)
-    default:
+    }
+    guard let after, let current else {
       referee.noteFailure(.element, taking: after, putting: before)
       return nil
     }
+    guard let before else { return referee.permits(.element, taking: current, expected: after) ? .takeOut : nil }
+    let merged: Any? =
+      areSame(before, after) ? nil : ValueMerge(target: before, left: after, current: current).result(referee)
+    let element: Element? = merged.flatMap { areSame($0, current) ? nil : .some($0 as! Element) }
+    return fate.gap == nil ? element.map(Outcome.edit) : .putBack(element ?? current)
   }
 
   /// Those of the objects, and the elements with an id, that other people have inserted since the step.
