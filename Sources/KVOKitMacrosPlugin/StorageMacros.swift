@@ -13,7 +13,7 @@
   //     var __level { get and set through the subscript of Observed }    // StorageMacro and AccessorsMacro
   //     var level {                                                      // BatchedSetterMacro
   //       get { __level }
-  //       set { withBatchedChanges { __level = newValue; __level = min(__level, 10) } }
+  //       set { withBatchedChanges { withoutTracking { __level = newValue; __level = min(__level, 10) } } }
   //     }
   //
   // A property without observers has no need of the second, and gets its accessors itself.
@@ -118,9 +118,9 @@
         "get { \(raw: direct) }",
         """
         set(\(new)) {
-        KVOKit.withBatchedChanges { () -> Swift.Void in
+        KVOKit.withBatchedChanges { KVOKit.withoutTracking { () -> Swift.Void in
         \(raw: steps.joined(separator: "\n"))
-        }
+        } }
         }
         """,
       ]

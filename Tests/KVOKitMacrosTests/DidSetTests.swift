@@ -123,6 +123,16 @@
       #expect(model.level == 5 && model.recorder.take() == ["0→5"])
     }
 
+    @Test func whatADidSetReadsIsNoInputOfTheEffectThatWrote() {
+      let (source, note) = (Note(), Note())
+      let effect = trackEffect { note.level = source.revision }
+      note.level = 4
+      #expect(note.level == 4)
+      source.revision = 12
+      #expect(note.level == 10)
+      effect.invalidate()
+    }
+
     @Test func aBindingEndsOnTheCorrectedValue() {
       let (source, note) = (Note(), Note())
       let binding = source.bindBothWays(\.revision, to: note, \.level)

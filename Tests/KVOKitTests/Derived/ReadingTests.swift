@@ -92,4 +92,16 @@ struct ReadingTests {
     #expect(throws: Failure.self) { try withoutTracking { () throws(Failure) in throw Failure() } }
     effect.invalidate()
   }
+
+  @Test func aFormulaThatWritesItsInputWithoutTrackingRunsOnce() {
+    let account = Account()
+    var runs = 0
+    let cell = FormulaCell {
+      runs += 1
+      let balance = account.balance
+      withoutTracking { account.balance = balance + 1 }
+      return balance
+    }
+    #expect(cell.value == 0 && cell.value == 0 && runs == 1)
+  }
 }

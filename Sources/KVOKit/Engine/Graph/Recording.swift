@@ -243,6 +243,9 @@ extension Node {
   /// Called by a setter that may be running inside a getter.
   @usableFromInline
   final func recordWrite() {
-    if ReadMode.current.contains(.calledByEngine) { Recording.withCurrent { $0.noteWrite(to: self) } }
+    let mode: ReadMode = .current
+    // `withoutTracking` hides a getter's reads, but not its writes.
+    guard mode.contains(.calledByEngine), !mode.isDisjoint(with: [.recording, .formula]) else { return }
+    kvo_recording().map { Unmanaged<Recording>.fromOpaque($0) }?.borrow { $0.noteWrite(to: self) }
   }
 }

@@ -125,7 +125,7 @@ extension StoredProperty {
     -> DependentList
   {
     advanceVersion(on: scheduler)
-    if ReadMode.isWatched { recordWrite() }
+    if ReadMode.current.rawValue != 0 { recordWrite() }
     if dependentNeeds.contains(.stores), kind != .manual { journal(edit(), old: old, of: owner, on: scheduler) }
     return markDependents(after: isInChange ? .storeInOpenChange : .store, on: scheduler)
   }
