@@ -208,4 +208,23 @@ struct VanishingInputTests {
       while folders.popLast() != nil {}
     }
   }
+
+  @Test func appendsThatNobodyReadsDoNotCopyTheSourceAndWhatLeavesLaterIsReleased() {
+    final class List: KeyValueObservable {
+      @Observed var people = [Person("Ada")]
+      @Mapped(\List.people, { _, person in person.age }) var ages: [Int]
+    }
+    let list = List()
+    weak let first: Person? = list.people[0]
+    #expect(list.ages.count == 1)
+    var (address, moves) = (0, 0)
+    for _ in 0..<500 {
+      list.people.append(Person("Bea"))
+      let present = list.people.withUnsafeBytes { Int(bitPattern: $0.baseAddress) }
+      if exchange(&address, with: present) != present { moves += 1 }
+    }
+    #expect(moves < 20)
+    list.people.removeFirst()
+    #expect(first == nil && list.ages.count == 500)
+  }
 }

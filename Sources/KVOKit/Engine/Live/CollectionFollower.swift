@@ -63,6 +63,15 @@ final class CollectionFollower<Source: Collection> {
     return source.map { update(to: $0, viewing: node) }
   }
 
+  /// Returns true, and leaves the rest to a later update, if the `terminal` is an array that still starts with these elements.
+  func skip(_ node: Node, ifItStartsWith elements: [Source.Element]) -> Bool {
+    guard let present: (value: [Source.Element], version: Version) = node.collection(),
+      elements.sameEnds(as: present.value).start == elements.count
+    else { return false }
+    forget()
+    return true
+  }
+
   /// Makes the next update give the whole collection.
   func forget() {
     _ = edits(of: nil, upTo: nil, count: 0) as [Edit<Source>]?

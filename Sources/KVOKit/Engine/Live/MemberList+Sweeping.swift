@@ -23,6 +23,8 @@ extension MemberList {
   }
 
   private func catchUp(with terminal: Node, on scheduler: Scheduler) {
+    // After an `append` nothing has left. To take the arrivals in at each one would make a loop of them quadratic.
+    if let sweptElements, follower.skip(terminal, ifItStartsWith: sweptElements) { return }
     let update: CollectionUpdate<Element>? = follower.update(following: terminal)
     switch update {
     case .elements, .entries:
@@ -33,6 +35,7 @@ extension MemberList {
     case .edits, .entryEdits, nil: break
     }
     follow(update, on: scheduler)
+    if case .elements(let elements) = update, sweeper?.keepsIdentities == true { sweptElements = elements }
   }
 
   private func forgetElements(on scheduler: Scheduler) {

@@ -24,6 +24,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline @exclusivity(unchecked) var forgottenRanks: [Int: Int] = [:]
   /// How many sweeps have gone through the whole source since the last read.
   @usableFromInline @exclusivity(unchecked) var wholeSweeps: Int = 0
+  /// The members' elements, if a sweep of the whole source was the last to change them.
+  @usableFromInline @exclusivity(unchecked) var sweptElements: [Element]?
   /// The members that following the source has affected. This and the next are empty between runs.
   @usableFromInline @exclusivity(unchecked) var touched: [Unmanaged<Item>] = []
   @usableFromInline @exclusivity(unchecked) var departures: Departures<Element, Output>
@@ -112,6 +114,7 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
 
   @inlinable
   func follow(_ update: CollectionUpdate<Element>?, on scheduler: Scheduler) {
+    if _slowPath(sweptElements != nil) { scheduler.releaseLater(value: sweptElements.take()) }
     switch update {
     case nil: return
     case .elements(let elements): replaceAll(with: elements)
