@@ -10,13 +10,13 @@ enum DeclaredWrappers {
   /// For each type of wrapper, a dictionary from property names to wrappers. A wrapper's type includes its owner's.
   private static let known: Locked<[ObjectIdentifier: Any]> = Locked([:])
   private static let trialCount: Atomic<Int> = Atomic(0)
-  @TaskLocal private static var madeInTrial: Locked<[Any]>?
+  private static let madeInTrial: TaskLocal<Locked<[Any]>?> = TaskLocal(wrappedValue: nil)
 
   @usableFromInline static var isTrialRunning: Bool { trialCount.load(ordering: .relaxed) > 0 }
 
   @usableFromInline
   static func note(_ wrapper: Any) {
-    madeInTrial?.withLock { $0.append(wrapper) }
+    madeInTrial.get()?.withLock { $0.append(wrapper) }
   }
 
   /// Empty unless every property of the class that has this type of wrapper is declared with one.
@@ -37,7 +37,7 @@ enum DeclaredWrappers {
     let made: Locked<[Any]> = Locked([])
     trialCount.add(1, ordering: .relaxed)
     defer { trialCount.subtract(1, ordering: .relaxed) }
-    $madeInTrial.withValue(made) { _ = try? decodable.init(from: FailingDecoder()) }
+    madeInTrial.withValue(made) { _ = try? decodable.init(from: FailingDecoder()) }
     return made.replace(with: [])
   }
 }

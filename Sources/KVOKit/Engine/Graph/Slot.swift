@@ -52,7 +52,7 @@ enum Slot {
     #if _pointerBitWidth(_64)
       UInt(bitPattern: word) & 1 == 0 ? .fromOpaque(word.unsafelyUnwrapped) : nil
     #else
-      word.map(Unmanaged.fromOpaque)
+      word.map { .fromOpaque($0) }
     #endif
   }
 
