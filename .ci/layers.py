@@ -6,8 +6,8 @@ from pathlib import Path
 
 # The folders of KVOKit. Each may use those before it. All other folders, and the other modules, are clients.
 LAYERS = [
-    "Runtime", "Support", "Diagnostics", "Engine/Changes", "Engine/Delivery", "Engine/Graph", "Engine/Properties",
-    "Engine/Reactions", "Engine/Live", "Engine/Journal", "Engine", "Wrappers", "Observing",
+    "Runtime", "Support", "Diagnostics", "Engine/Changes", "Engine/Values", "Engine/Delivery", "Engine/Graph",
+    "Engine/Properties", "Engine/Reactions", "Engine/Live", "Engine/Journal", "Engine", "Wrappers", "Observing",
 ]
 CLIENT = len(LAYERS)
 ENTRY_POINTS = "KVOKit/Engine/EntryPoints.swift"

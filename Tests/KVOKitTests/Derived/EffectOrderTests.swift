@@ -63,7 +63,7 @@ struct EffectOrderTests {
     #expect(order == ["outer 0", "inner Ada", "outer 1", "inner Bea", "inner Cy"])
   }
 
-  @Test(arguments: 0..<5)
+  @Test(arguments: 0..<7)
   func anEffectDoesNotRunAgainForAValueThatItLeftAsItWas(write: Int) {
     pager.people = [Person("Ada")]
     let observer = pager.observe(\.page) { _, _ in }
@@ -131,5 +131,55 @@ struct EffectOrderTests {
       effect.invalidate()
     }
     #expect(runs < 5_000 && Set(diagnostics.map(\.kind)) == [.runawayLoop])
+  }
+
+  @Test(arguments: [false, true])
+  func anEffectThatWritesAnObjectOfItsOwnMakingComesToAnEnd(keepsIt: Bool) {
+    var runs = 0
+    var kept: Pager?
+    let diagnostics = Diagnostics.capture {
+      trackEffect {
+        runs += 1
+        guard runs < 10_000 else { return }
+        let made = Pager()
+        made.page = made.page + pager.last
+        if keepsIt { kept = made }
+      }.invalidate()
+    }
+    #expect(keepsIt ? runs < 5_000 && kept?.page == 14 : runs == 1)
+    #expect(diagnostics.map(\.kind) == (keepsIt ? [.runawayLoop] : []))
+  }
+
+  @Test func anEffectSeesItsOwnWriteOfAValueWhoseEqualityLooksOnlyAtAnID() {
+    struct Row: Equatable {
+      var name = "a"
+      static func == (_: Row, _: Row) -> Bool { true }
+    }
+    final class Table: KeyValueObservable { @Observed var row = Row() }
+    let table = Table()
+    var seen: [String] = []
+    let effect = trackEffect {
+      seen.append(table.row.name)
+      if seen.last == "b" { table.row.name = "c" }
+    }
+    table.row.name = "b"
+    #expect(seen == ["a", "b", "c"])
+    effect.invalidate()
+  }
+
+  @Test func anEffectThatAFormulaStartedDoesNotWaitForTheFormulasReader() {
+    var inner: KeyValueObservation?
+    var seen: [Int] = []
+    let cell = FormulaCell { [login, pager] in
+      inner = trackEffect { seen.append(login.note) }
+      return pager.last
+    }
+    let reader = trackEffect { _ = (cell.value, pager.page) }
+    pager.willChangeValue(for: \.page)
+    pager.page = 1
+    login.note = 1
+    #expect(seen == [0, 1])
+    pager.didChangeValue(for: \.page)
+    extendLifetime((inner, reader))
   }
 }

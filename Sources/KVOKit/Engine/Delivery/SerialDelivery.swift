@@ -109,13 +109,15 @@ extension DeliveryOwner {
   ///
   /// - Parameters:
   ///   - cause: The property whose write made the job, unless ``LoopDetector`` has counted that write already.
+  ///   - recurring: What a loop would bring round again, if that need not be `cause`.
   ///   - job: Is told whether to skip its handlers because they are in a feedback loop.
   @usableFromInline
   func enqueue(
-    causedBy cause: AnyObject?, on scheduler: Scheduler, _ job: @escaping (Scheduler, _ isDropped: Bool) -> Void
+    causedBy cause: AnyObject?, recurring: AnyObject? = nil, on scheduler: Scheduler,
+    _ job: @escaping (Scheduler, _ isDropped: Bool) -> Void
   ) {
     let causes: LoopDetector? =
-      scheduler.runningHandler == nil ? nil : cause.map(scheduler.causes.followed) ?? scheduler.causes
+      scheduler.runningHandler == nil ? nil : (recurring ?? cause).map(scheduler.causes.followed) ?? scheduler.causes
     let waiting = Backlog.Job(
       causes: causes, property: cause.map(ObjectIdentifier.init), provenance: scheduler.provenanceOfWrite, run: job)
     let backlog: Backlog = delivery.backlog

@@ -33,11 +33,13 @@ final class OwnWrites {
     written[WordKey(node)] = Input(node: node, version: node.version, value: value(), snapshot: snapshot())
   }
 
-  /// It runs the user's `==`, so it comes before the graph lock is taken.
+  /// It may take an atomic property's lock, so it comes before the graph lock is taken.
   func findUnchangedInputs() {
     for (key, input) in written {
-      guard let (value, version) = input.snapshot(), isUnchanged(input.value, value) else { continue }
-      unchanged[key] = (input.version, version)
+      let present: (value: Any, version: Version)? = input.snapshot()
+      // No later run could read an object that has died.
+      guard present.map({ areSame(input.value, $0.value) }) ?? true else { continue }
+      unchanged[key] = (input.version, present?.version ?? input.node.version)
     }
   }
 

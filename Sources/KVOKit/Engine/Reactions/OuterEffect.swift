@@ -6,9 +6,10 @@ final class OuterEffect {
   private let effect: Weak<Effect>
   private let run: Int
 
-  /// Nil unless the running code is the body of an effect.
+  /// Nil unless the running code is the body of an effect. A formula that the effect happens to read first is no part of it.
   init?(on scheduler: Scheduler) {
-    guard let handler: Subscription = scheduler.runningHandler?.takeUnretainedValue(),
+    guard !ReadMode.current.contains(.calledByEngine),
+      let handler: Subscription = scheduler.runningHandler?.takeUnretainedValue(),
       let effect = (handler as? Reaction.Lifetime)?.reaction as? Effect
     else { return nil }
     effect.hasInnerReactions = true

@@ -75,8 +75,10 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
     }
   }
 
-  final func reactLater(causedBy cause: AnyObject? = nil, isDropped: Bool = false, on scheduler: Scheduler) {
-    enqueue(causedBy: cause, on: scheduler) { [self] scheduler, isDroppedHere in
+  final func reactLater(
+    causedBy cause: AnyObject? = nil, recurring: AnyObject? = nil, isDropped: Bool = false, on scheduler: Scheduler
+  ) {
+    enqueue(causedBy: cause, recurring: recurring, on: scheduler) { [self] scheduler, isDroppedHere in
       subscription.callHandler(on: scheduler) { reactOnActor(isDropped: isDropped || isDroppedHere, on: scheduler) }
     }
   }
@@ -175,8 +177,13 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
       outcome.missedInput.flatMap { $0.borrow { $0.traits.contains(.shared) } ? nil : $0.ifAlive() }
     }
     if outcome.missedInput != nil {
-      // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
-      if traits.contains(.open) { askToBeListedAgain() } else { reactLater(causedBy: cause, on: scheduler) }
+      if traits.contains(.open) {
+        // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
+        askToBeListedAgain()
+      } else {
+        // Each run may make the object that it reads and writes, so only the reaction is sure to recur.
+        reactLater(causedBy: cause, recurring: cause == nil ? nil : self, on: scheduler)
+      }
     }
     return traits.contains(.open) ? .incomplete : !outcome.isCurrent && traits.contains(.mayTear) ? .torn : .consistent
   }

@@ -50,10 +50,9 @@ enum ValueKind: Sendable {
   }
 }
 
+/// Whether to release a value of this type may run the user's code. In doubt it may, which only puts the release off.
 @usableFromInline
 func mayRunDeinit(_ type: Any.Type) -> Bool {
   func isPlain<Value>(_: Value.Type) -> Bool { _isPOD(Value.self) }
   return withoutOptionals(type) != String.self && !_openExistential(type, do: isPlain)
 }
-
-func isUnchanged(_ old: Any, _ new: Any) -> Bool { ValueKind.areSame(old, new) }

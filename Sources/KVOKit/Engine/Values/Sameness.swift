@@ -1,5 +1,5 @@
 // Whether two values are the same in every part. A type's own `==` cannot tell, since it may compare no more than an id.
-// In doubt the answer is no, which at worst makes a step that changes nothing.
+// In doubt the answer is no, which at worst makes an undo step, or a run of an effect, that changes nothing.
 
 func areSame(_ one: Any, _ other: Any, depth: Int = 0) -> Bool {
   let type: Any.Type = type(of: one)
@@ -100,13 +100,21 @@ extension ContiguousArray: ComparedByElement {}
 
 extension Set: ComparedByElement {
   fileprivate func isSame(as other: Self, depth: Int) -> Bool {
-    count == other.count && differences(to: other, depth: depth).isEmpty
+    let layout: ValueLayout = .of(Element.self)
+    return count == other.count
+      && allSatisfy { member in
+        other.firstIndex(of: member).map { layout.areSame(member, other[$0], depth: depth) } ?? false
+      }
   }
 }
 
 extension Dictionary: ComparedByElement {
   fileprivate func isSame(as other: Self, depth: Int) -> Bool {
-    count == other.count && differences(to: other, depth: depth).isEmpty
+    let layout: ValueLayout = .of(Element.self)
+    return count == other.count
+      && allSatisfy { entry in
+        other.index(forKey: entry.key).map { layout.areSame(entry, other[$0], depth: depth) } ?? false
+      }
   }
 }
 
