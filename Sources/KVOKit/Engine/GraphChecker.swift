@@ -68,7 +68,7 @@ package struct GraphChecker {
       }
     }
     guard dependent.role == .part else { return }
-    let part: Part = unsafeDowncast(dependent, to: Part.self)
+    let part: FormulaPart = unsafeDowncast(dependent, to: FormulaPart.self)
     visit(part.list)
     if isBetweenTurns, part.state.isStale { require(part.list.contains(part), part, "is stale, but not on its list") }
   }

@@ -46,7 +46,7 @@ struct PropertySnapshot {
     let dependents: [Dependent] = node.readers
     let caches: [Dependent] = dependents.filter { $0.role == .cached }
     (keyPath, id) = (node.keyPath, ObjectIdentifier(node))
-    hasListener = node.lazyExtras.load()?.listener.load() != nil
+    hasListener = node.lazyRareFields.load()?.listener.load() != nil
     openBrackets = property?.openBrackets ?? []
     cachedReaders = caches.map(ObjectIdentifier.init)
 

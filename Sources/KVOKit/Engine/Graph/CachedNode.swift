@@ -36,7 +36,7 @@ class CachedNode: Dependent, @unchecked Sendable {
   ) {
     (self.owner, self.site, self.evaluate, valueKind) = (WeakHandle(owner), site, evaluate, descriptor.valueKind)
     mayHoldObjects = descriptor.mayHoldObjects
-    super.init(.cached, needs: .marks, home: UInt(bitPattern: slot), descriptor: descriptor)
+    super.init(.cached, needs: .marks, slotAddress: UInt(bitPattern: slot), descriptor: descriptor)
   }
 
   /// For a ``StandIn``, which has no object and never runs.

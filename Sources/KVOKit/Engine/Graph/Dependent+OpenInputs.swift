@@ -22,7 +22,7 @@ extension Dependent {
       while !isOpen, position < context.markQueue.count {
         context.markQueue[position].borrow { dependent in
           dependent.forEachInput { _, input in
-            if let list: PartList = input.asPartList {
+            if let list: StalePartList = input.asPartList {
               for part in list.staleParts { visit(part) }
             } else if let cache: CachedNode = input.asCached, !cache.state.isClean {
               visit(cache)

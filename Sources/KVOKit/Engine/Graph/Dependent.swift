@@ -74,11 +74,12 @@ class Dependent: Node, @unchecked Sendable {
   @exclusivity(unchecked) final var writesToInputs: Bool = false
 
   init(
-    _ role: Role, needs: Needs, order: Subscription.ID = 0, home: UInt = 0, descriptor: PropertyDescriptor? = nil,
+    _ role: Role, needs: Needs, order: Subscription.ID = 0, slotAddress: UInt = 0,
+    descriptor: PropertyDescriptor? = nil,
     isOwnedByEdges: Bool = false
   ) {
     (self.needs, self.order) = (needs, order)
-    super.init(role, home: home, descriptor: descriptor, isOwnedByEdges: isOwnedByEdges)
+    super.init(role, slotAddress: slotAddress, descriptor: descriptor, isOwnedByEdges: isOwnedByEdges)
   }
 
   deinit { removeInputs() }
@@ -135,8 +136,8 @@ class Dependent: Node, @unchecked Sendable {
   final func takeInputs(of other: Dependent) {
     if let inputs: WeakInputs = other.weakInputs.take() {
       if weakInputs == nil { weakInputs = WeakInputs() }
-      extras.weakInputs?.targets += inputs.targets
-      extras.weakInputs?.edges += inputs.edges
+      rareFields.weakInputs?.targets += inputs.targets
+      rareFields.weakInputs?.edges += inputs.edges
     }
     while let edge: Edge = other.firstInput {
       other.firstInput = exchange(&edge.nextInput, with: firstInput)

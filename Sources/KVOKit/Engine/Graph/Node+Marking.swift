@@ -162,7 +162,7 @@ extension Dependent {
   fileprivate func markPart(_ mark: State, after event: Event, isWatched: Bool = true, in context: GraphContext) {
     guard mark != .clean else { return }
     self.mark(mark)
-    Unmanaged.passUnretained(self).assuming(Part.self).borrow { part in
+    Unmanaged.passUnretained(self).assuming(FormulaPart.self).borrow { part in
       Unmanaged.passUnretained(part.list).borrow { list in
         list.add(part)
         if isWatched, event.isDelivered { list.noteDeliveredWrite(to: part) }

@@ -47,7 +47,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
 
   /// What most nodes never need.
   @usableFromInline
-  class Extras: @unchecked Sendable {
+  class RareFields: @unchecked Sendable {
     let owner: LazyReference<WeakHandle> = LazyReference()
     let listener: LazyReference<Dependent> = LazyReference()
     /// See ``Slot``.
@@ -59,9 +59,9 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   /// Left by the ``Recording`` that read the node last, which finds repeated reads without a set.
   let readStamp: Atomic<UInt64> = Atomic(0)
   /// The address of the ``Slot`` that this node was made for.
-  @usableFromInline let home: Atomic<UInt>
+  @usableFromInline let slotAddress: Atomic<UInt>
   @usableFromInline let descriptor: LazyReference<PropertyDescriptor> = LazyReference()
-  @usableFromInline let lazyExtras: LazyReference<Extras> = LazyReference()
+  @usableFromInline let lazyRareFields: LazyReference<RareFields> = LazyReference()
   let graphLock: LazyReference<GraphLock> = LazyReference()
   /// The edges to whatever depends on this node. The graph lock guards them.
   @exclusivity(unchecked) final var firstDependent: Edge?
@@ -73,11 +73,11 @@ class Node: CustomStringConvertible, @unchecked Sendable {
 
   @usableFromInline
   init(
-    _ role: Role, home: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = [],
+    _ role: Role, slotAddress: UInt = 0, descriptor: PropertyDescriptor? = nil, traits: Traits = [],
     isOwnedByEdges: Bool = false
   ) {
     (self.role, self.isOwnedByEdges) = (role, isOwnedByEdges)
-    self.home = Atomic(home)
+    self.slotAddress = Atomic(slotAddress)
     rawTraits = Atomic(traits.rawValue)
     if let descriptor { self.descriptor.initialise(to: descriptor) }
   }
@@ -100,15 +100,17 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     Dependent.Needs(rawValue: rawDependentNeeds.load(ordering: .sequentiallyConsistent))
   }
 
-  @usableFromInline final var extras: Extras { lazyExtras.load() ?? lazyExtras.storeIfNil(makeExtras()) }
+  @usableFromInline final var rareFields: RareFields {
+    lazyRareFields.load() ?? lazyRareFields.storeIfNil(makeRareFields())
+  }
 
-  func makeExtras() -> Extras { Extras() }
+  func makeRareFields() -> RareFields { RareFields() }
 
   @inline(__always) final var asCached: CachedNode? {
     role == .cached ? unsafeDowncast(self, to: CachedNode.self) : nil
   }
-  @inline(__always) final var asPartList: PartList? {
-    role == .partList ? unsafeDowncast(self, to: PartList.self) : nil
+  @inline(__always) final var asPartList: StalePartList? {
+    role == .partList ? unsafeDowncast(self, to: StalePartList.self) : nil
   }
 
   /// Only for whoever has the node to themselves, which saves a locked instruction.
@@ -123,17 +125,17 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   @usableFromInline final var description: String { descriptor.load()?.qualifiedName ?? "a property" }
 
   @inlinable @inline(__always)
-  final func isAtHome(in slot: UnsafeMutableRawPointer) -> Bool {
-    home.load(ordering: .relaxed) == UInt(bitPattern: slot)
+  final func belongs(to slot: UnsafeMutableRawPointer) -> Bool {
+    slotAddress.load(ordering: .relaxed) == UInt(bitPattern: slot)
   }
 
   /// Only for a node that is in a slot.
   @inlinable final var slot: UnsafeMutableRawPointer {
-    UnsafeMutableRawPointer(bitPattern: home.load(ordering: .relaxed)).unsafelyUnwrapped
+    UnsafeMutableRawPointer(bitPattern: slotAddress.load(ordering: .relaxed)).unsafelyUnwrapped
   }
 
   final var ownerAddress: UInt? {
-    descriptor.unretained?.borrow { home.load(ordering: .relaxed) &- UInt(bitPattern: $0.offset) }
+    descriptor.unretained?.borrow { slotAddress.load(ordering: .relaxed) &- UInt(bitPattern: $0.offset) }
   }
 
   /// Whether a getter has told the descriptor the property's key path.
@@ -145,7 +147,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
   /// A reference to the node's object that a waiting change can keep.
   @usableFromInline
   final func weakHandle(to owner: AnyObject) -> WeakHandle {
-    extras.owner.load() ?? extras.owner.storeIfNil(WeakHandle(owner))
+    rareFields.owner.load() ?? rareFields.owner.storeIfNil(WeakHandle(owner))
   }
 
   /// Whether the value of `path` is that of this property, on whichever object the path leads to.

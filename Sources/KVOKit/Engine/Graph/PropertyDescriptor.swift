@@ -44,7 +44,7 @@ final class PropertyDescriptor: @unchecked Sendable {
   @usableFromInline let traits: Node.Traits
   @usableFromInline let accessors: LazyReference<Accessors> = LazyReference()
   /// What journals know about the property, once one has covered it.
-  let companion: LazyReference<AnyObject> = LazyReference()
+  let journalField: LazyReference<AnyObject> = LazyReference()
   private let next: LazyReference<PropertyDescriptor> = LazyReference()
 
   init(of ownerType: AnyClass, offset: Int, valueType: Any.Type) {

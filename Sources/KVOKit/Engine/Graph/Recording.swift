@@ -13,16 +13,16 @@ final class Recording {
   }
 
   /// What sets a run apart from the usual one. They share a byte so that one test rules them all out.
-  private struct Oddities: OptionSet {
+  private struct Irregularities: OptionSet {
     let rawValue: UInt8
 
-    static var keepsLast: Oddities { Oddities(rawValue: 1) }
-    static var endsInRepeat: Oddities { Oddities(rawValue: 2) }
-    static var hasNewReads: Oddities { Oddities(rawValue: 4) }
-    static var hasWritten: Oddities { Oddities(rawValue: 8) }
-    static var hasWeakTargets: Oddities { Oddities(rawValue: 16) }
-    static var hasOwnWrites: Oddities { Oddities(rawValue: 32) }
-    static var hasStaleRead: Oddities { Oddities(rawValue: 64) }
+    static var keepsLast: Irregularities { Irregularities(rawValue: 1) }
+    static var endsInRepeat: Irregularities { Irregularities(rawValue: 2) }
+    static var hasNewReads: Irregularities { Irregularities(rawValue: 4) }
+    static var hasWritten: Irregularities { Irregularities(rawValue: 8) }
+    static var hasWeakTargets: Irregularities { Irregularities(rawValue: 16) }
+    static var hasOwnWrites: Irregularities { Irregularities(rawValue: 32) }
+    static var hasStaleRead: Irregularities { Irregularities(rawValue: 64) }
   }
 
   /// The reads that matched no edge, each node once, in order.
@@ -33,7 +33,7 @@ final class Recording {
   /// Counts repeats too.
   @exclusivity(unchecked) private(set) var readCount: Int = 0
   @usableFromInline @exclusivity(unchecked) private(set) var traits: Node.Traits = []
-  @exclusivity(unchecked) private var oddities: Oddities = []
+  @exclusivity(unchecked) private var irregularities: Irregularities = []
   /// The nodes that the getters wrote to.
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
   /// The objects that a formula has reached through weak references.
@@ -50,12 +50,12 @@ final class Recording {
   var hasDiverged: Bool { firstUnmatched != nil || !newReads.isEmpty }
   /// Whether the run has read along all of the edges, and has read and written nothing else.
   var hasOnlyFollowedEdges: Bool {
-    firstUnmatched == nil && oddities.isDisjoint(with: [.hasNewReads, .hasWritten, .hasStaleRead])
+    firstUnmatched == nil && irregularities.isDisjoint(with: [.hasNewReads, .hasWritten, .hasStaleRead])
   }
   /// Whether a cached value was out of date as soon as it had been read.
-  var hasStaleRead: Bool { oddities.contains(.hasStaleRead) }
+  var hasStaleRead: Bool { irregularities.contains(.hasStaleRead) }
   /// Whether the node that was read last had been read before.
-  var endsInRepeat: Bool { oddities.contains(.endsInRepeat) }
+  var endsInRepeat: Bool { irregularities.contains(.endsInRepeat) }
 
   /// The nodes that a recording with no edges to follow has read.
   var nodes: [Node] { newReads.elements.map { $0.node.takeUnretainedValue() } }
@@ -85,8 +85,9 @@ final class Recording {
   private func noteRead(of node: Node, at version: Version, in owner: AnyObject?) {
     readCount &+= 1
     let stamp: UInt64 = stamp
-    guard oddities.rawValue == 0, node.readStamp.load(ordering: .relaxed) != stamp, matchNextEdge(to: node, at: version)
-    else { return noteOddRead(of: node, at: version, in: owner) }
+    guard irregularities.rawValue == 0, node.readStamp.load(ordering: .relaxed) != stamp,
+      matchNextEdge(to: node, at: version)
+    else { return noteIrregularRead(of: node, at: version, in: owner) }
     node.readStamp.store(stamp, ordering: .relaxed)
   }
 
@@ -99,18 +100,18 @@ final class Recording {
   }
 
   @inline(never)
-  private func noteOddRead(of node: Node, at version: Version, in owner: AnyObject?) {
+  private func noteIrregularRead(of node: Node, at version: Version, in owner: AnyObject?) {
     if node.readStamp.load(ordering: .relaxed) == stamp {
-      oddities.formUnion(.endsInRepeat)
+      irregularities.formUnion(.endsInRepeat)
     } else {
       node.readStamp.store(stamp, ordering: .relaxed)
-      oddities.subtract(.endsInRepeat)
+      irregularities.subtract(.endsInRepeat)
       if !newReads.isEmpty || !matchNextEdge(to: node, at: version) {
         newReads.append(Read(node: .passRetained(node), version: version))
-        oddities.formUnion(.hasNewReads)
+        irregularities.formUnion(.hasNewReads)
       }
     }
-    if oddities.contains(.keepsLast), let owner { keepLast(node, in: owner) }
+    if irregularities.contains(.keepsLast), let owner { keepLast(node, in: owner) }
   }
 
   private func keepLast(_ node: Node, in owner: AnyObject) {
@@ -123,23 +124,23 @@ final class Recording {
     guard ReadMode.current.contains(.formula) else { return }
     if weakTargets[WordKey(target)] == nil { weakTargets[WordKey(target)] = WeakHandle(target) }
     traits.insert(.weak)
-    oddities.formUnion(.hasWeakTargets)
+    irregularities.formUnion(.hasWeakTargets)
   }
 
   func makeOwnWrites() -> OwnWrites {
     if ownWrites == nil { ownWrites = OwnWrites() }
-    oddities.formUnion(.hasOwnWrites)
+    irregularities.formUnion(.hasOwnWrites)
     return ownWrites.unsafelyUnwrapped
   }
 
   func noteStaleRead() {
-    oddities.formUnion(.hasStaleRead)
+    irregularities.formUnion(.hasStaleRead)
   }
 
   func noteWrite(to node: Node) {
     if written == nil { written = [] }
     written?.insert(ObjectIdentifier(node))
-    oddities.formUnion(.hasWritten)
+    irregularities.formUnion(.hasWritten)
   }
 
   /// Sends this thread's reads here until `body` returns.
@@ -155,14 +156,14 @@ final class Recording {
   @inline(__always)
   func start(following firstInput: Edge?, keepingLast: Bool = false) {
     (firstUnmatched, lastMatch, readCount) = (firstInput, nil, 0)
-    (traits, oddities) = ([], keepingLast ? .keepsLast : [])
+    (traits, irregularities) = ([], keepingLast ? .keepsLast : [])
     stamp &+= 1
     if _slowPath(UInt32(truncatingIfNeeded: stamp) == 0) { stamp = Self.newStampRange() }
   }
 
   @inline(__always)
   func finish(on scheduler: Scheduler) {
-    if _slowPath(oddities.rawValue != 0) { letGo(on: scheduler) }
+    if _slowPath(irregularities.rawValue != 0) { letGo(on: scheduler) }
   }
 
   @inline(never)
@@ -171,7 +172,7 @@ final class Recording {
     if let last: (node: Node, owner: AnyObject) = last.take() { scheduler.releaseLater(object: last.owner) }
     if let ownWrites: OwnWrites = ownWrites.take() { scheduler.releaseLater(object: ownWrites) }
     written = nil
-    if oddities.contains(.hasWeakTargets) { weakTargets = [:] }
+    if irregularities.contains(.hasWeakTargets) { weakTargets = [:] }
   }
 
   private static let stampRanges: Locked<UInt64> = Locked(0)

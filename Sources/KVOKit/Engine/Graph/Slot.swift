@@ -37,7 +37,7 @@ enum Slot {
   /// The slot's own node, if it has one.
   @inlinable @inline(__always)
   static func node(at slot: UnsafeMutableRawPointer) -> Unmanaged<Node>? {
-    guard let node: Unmanaged<Node> = anyNode(at: slot), node.borrow({ $0.isAtHome(in: slot) }) else { return nil }
+    guard let node: Unmanaged<Node> = anyNode(at: slot), node.borrow({ $0.belongs(to: slot) }) else { return nil }
     return node
   }
 
@@ -59,12 +59,12 @@ enum Slot {
   /// Returns the node that the slot holds afterwards, which is another thread's if that was quicker.
   @usableFromInline
   static func fill(_ slot: UnsafeMutableRawPointer, with node: Node) -> Unmanaged<Node> {
-    assert(node.isAtHome(in: slot))
+    assert(node.belongs(to: slot))
     let word: UnsafeMutableRawPointer? = kvo_load_reference(slot)
     let former: Unmanaged<Node>? = self.node(inWord: word)
-    if let former, former.borrow({ $0.isAtHome(in: slot) }) { return former }
+    if let former, former.borrow({ $0.belongs(to: slot) }) { return former }
     // Another reader may be looking at a copied node at this very moment, so it must not die yet.
-    if let former { node.extras.displacedNode = former.takeUnretainedValue() }
+    if let former { node.rareFields.displacedNode = former.takeUnretainedValue() }
 
     let reference: Unmanaged<Node> = .passRetained(node)
     let isStored: Bool = kvo_replace_reference(slot, word, reference.toOpaque())

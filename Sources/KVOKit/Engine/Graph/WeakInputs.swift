@@ -13,26 +13,26 @@ struct WeakInputs {
 
 /// The same for the parts of a live collection. Its elements often share a target, which is then asked only once.
 struct WeakParts {
-  private var all: [WordKey: Part] = [:]
-  private var withWeakEdges: [WordKey: Part] = [:]
+  private var all: [WordKey: FormulaPart] = [:]
+  private var withWeakEdges: [WordKey: FormulaPart] = [:]
   /// It may also have targets that no part reads any more.
   private var targets: [WordKey: WeakHandle] = [:]
   private var sweeps: SweepSchedule = SweepSchedule()
 
   var isEmpty: Bool { all.isEmpty }
 
-  mutating func update(_ part: Part) {
+  mutating func update(_ part: FormulaPart) {
     guard let inputs: WeakInputs = part.weakInputs else { return remove(part) }
     all[WordKey(part)] = part
     withWeakEdges[WordKey(part)] = inputs.edges.isEmpty ? nil : part
     for target in inputs.targets where add(target) && sweeps.countInsertion() { collectTargets { _ in true } }
   }
 
-  mutating func remove(_ part: Part) {
+  mutating func remove(_ part: FormulaPart) {
     (all[WordKey(part)], withWeakEdges[WordKey(part)]) = (nil, nil)
   }
 
-  fileprivate mutating func partsToSearch(on scheduler: Scheduler) -> [WordKey: Part] {
+  fileprivate mutating func partsToSearch(on scheduler: Scheduler) -> [WordKey: FormulaPart] {
     if targets.values.allSatisfy(scheduler.keepAlive) { return withWeakEdges }
     collectTargets(where: scheduler.keepAlive)
     return all
@@ -56,8 +56,8 @@ struct WeakParts {
 
 extension Dependent {
   final var weakInputs: WeakInputs? {
-    get { lazyExtras.unretained?.borrow { $0.weakInputs } }
-    set { if newValue != nil || lazyExtras.unretained != nil { extras.weakInputs = newValue } }
+    get { lazyRareFields.unretained?.borrow { $0.weakInputs } }
+    set { if newValue != nil || lazyRareFields.unretained != nil { rareFields.weakInputs = newValue } }
   }
 
   /// Keeps the targets, and finds the edges anew.
@@ -77,13 +77,13 @@ extension Dependent {
       var (next, unvisited): (Unmanaged<Node>?, [Unmanaged<Node>]) = (.passUnretained(self), [])
       while let node: Unmanaged<Node> = next.take() ?? unvisited.popLast() {
         node.borrow { node in
-          if let list: PartList = node.asPartList {
+          if let list: StalePartList = node.asPartList {
             unvisited += list.weakParts.partsToSearch(on: scheduler).values.map { .passUnretained($0) }
             return
           }
           let reader: Dependent = unsafeDowncast(node, to: Dependent.self)
           guard let inputs: WeakInputs = reader.weakInputs, inputs.search != context.weakSearch else { return }
-          reader.extras.weakInputs?.search = context.weakSearch
+          reader.rareFields.weakInputs?.search = context.weakSearch
           if !inputs.targets.allSatisfy(scheduler.keepAlive) { reader.invalidateSilentlyUnderLock(in: context) }
           unvisited += inputs.edges.lazy.compactMap(\.source)
         }

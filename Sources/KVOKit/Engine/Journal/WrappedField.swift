@@ -22,7 +22,7 @@ final class WrappedField: ObjectField, @unchecked Sendable {
   /// Nil if the field is not the storage of such a property.
   static func shared(for field: ClassField, of object: AnyObject) -> WrappedField? {
     WrappedField(field, of: object).map {
-      unsafeDowncast($0.descriptor.companion.storeIfNil($0), to: WrappedField.self)
+      unsafeDowncast($0.descriptor.journalField.storeIfNil($0), to: WrappedField.self)
     }
   }
 
@@ -69,7 +69,7 @@ extension Store {
   /// Only for a store that a journal has heard.
   @inline(__always)
   var unretainedField: Unmanaged<WrappedField> {
-    descriptor.unsafelyUnwrapped.borrow { $0.companion.unretained.unsafelyUnwrapped.assuming(WrappedField.self) }
+    descriptor.unsafelyUnwrapped.borrow { $0.journalField.unretained.unsafelyUnwrapped.assuming(WrappedField.self) }
   }
 
   var field: WrappedField { unretainedField.takeUnretainedValue() }

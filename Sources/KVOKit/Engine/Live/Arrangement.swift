@@ -49,13 +49,13 @@ final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
   @usableFromInline typealias ReadOrder = (Owner) -> (isAscending: Bool, hasNewKeys: Bool)
 
   @usableFromInline let readOrder: ReadOrder
-  @usableFromInline let orderPart: Part
+  @usableFromInline let orderPart: FormulaPart
   @usableFromInline @exclusivity(unchecked) var sorted: SortedMembers<Source.Element, Key> = SortedMembers()
 
   @inlinable
   init(of list: MemberList<Owner, Source, Key>, readOrder: @escaping ReadOrder) {
     (self.list, self.readOrder) = (list, readOrder)
-    orderPart = Part(in: list.parts)
+    orderPart = FormulaPart(in: list.parts)
   }
 
   deinit { orderPart.retire() }

@@ -2,7 +2,7 @@
 ///
 /// Only whoever is running the live collection uses its fields.
 @usableFromInline
-final class Member<Element, Output>: Part, @unchecked Sendable {
+final class Member<Element, Output>: FormulaPart, @unchecked Sendable {
   @usableFromInline let element: Element
   /// The sort key, or the term of an aggregate. Nil if the element is filtered out or has left.
   @usableFromInline @exclusivity(unchecked) var output: Output?
@@ -14,7 +14,7 @@ final class Member<Element, Output>: Part, @unchecked Sendable {
   @usableFromInline @exclusivity(unchecked) var isTouched: Bool = false
 
   @inlinable
-  init(_ element: Element, in list: PartList) {
+  init(_ element: Element, in list: StalePartList) {
     self.element = element
     super.init(in: list)
   }

@@ -1,14 +1,14 @@
 /// The elements of a live collection's source, each with its output. Every kind builds on this.
 ///
-/// Reading the source is one ``Part``, and evaluating each element is another. A run first applies the source's edits to
+/// Reading the source is one ``FormulaPart``, and evaluating each element is another. A run first applies the source's edits to
 /// the members, then evaluates those that are new or stale, and hands on the ones that it has touched.
 @usableFromInline
 final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   @usableFromInline typealias Element = Source.Element
   @usableFromInline typealias Item = Member<Element, Output>
 
-  @usableFromInline let parts: PartList = PartList()
-  @usableFromInline let sourcePart: Part
+  @usableFromInline let parts: StalePartList = StalePartList()
+  @usableFromInline let sourcePart: FormulaPart
   @usableFromInline let source: KeyPath<Owner, Source>
   @usableFromInline let follower: CollectionFollower<Source> = CollectionFollower()
   @usableFromInline let evaluate: (Owner, Element) -> Output?
@@ -39,7 +39,7 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   ) {
     (self.source, self.site, self.evaluate) = (source, site, evaluate)
     departures = Departures(recognising: keepsIdentities ? .of(Element.self) : nil)
-    sourcePart = Part(in: parts)
+    sourcePart = FormulaPart(in: parts)
     sweeper = mayRunDeinit(Element.self) ? Sweeper(watching: sourcePart, keepsIdentities: keepsIdentities) : nil
   }
 
@@ -58,7 +58,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   ///   - didRefresh: Gets each member whose output or rank may have changed, including those that have left.
   @inlinable @inline(__always)
   func refresh(
-    in owner: Owner, besides otherPart: Part? = nil, on scheduler: Scheduler, refreshOtherPart: () -> Bool = { false },
+    in owner: Owner, besides otherPart: FormulaPart? = nil, on scheduler: Scheduler,
+    refreshOtherPart: () -> Bool = { false },
     didRefresh: (Item) -> Void
   ) {
     if _slowPath(scheduler.isSweeping) {
@@ -72,12 +73,12 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
       }
       didRefresh(member)
     }
-    var stale: [Part] = parts.takeStaleParts()
+    var stale: [FormulaPart] = parts.takeStaleParts()
     if parts.takeAnnouncement() { stale = invalidateAll(and: [sourcePart, otherPart]) }
     if refreshOtherPart() { stale = invalidateAll(and: []) }
     if !sourcePart.state.isClean { follow(readSource(in: owner, on: scheduler), on: scheduler) }
     // Each member is visited once, since it is seldom in the processor's cache.
-    while let part: Part = stale.popLast() {
+    while let part: FormulaPart = stale.popLast() {
       guard part !== sourcePart, part !== otherPart else { continue }
       let member: Item = unsafeDowncast(part, to: Item.self)
       if !member.isTouched { refresh(member) }
@@ -91,8 +92,8 @@ final class MemberList<Owner: AnyObject, Source: Collection, Output> {
   }
 
   @usableFromInline
-  func invalidateAll(and otherParts: [Part?]) -> [Part] {
-    let all: [Part] = otherParts.compactMap { $0 } + ordered + keyed.values.map { $0 }
+  func invalidateAll(and otherParts: [FormulaPart?]) -> [FormulaPart] {
+    let all: [FormulaPart] = otherParts.compactMap { $0 } + ordered + keyed.values.map { $0 }
     for part in all { part.withGraphLock { part.state = .dirty } }
     return all
   }

@@ -52,7 +52,7 @@ struct RowChanges {
     /// That of the element if it is an object, and otherwise that of its member.
     @usableFromInline let identity: ObjectIdentifier
     /// Keeps the identity from being used again.
-    @usableFromInline let member: Part
+    @usableFromInline let member: FormulaPart
 
     @inlinable @inline(__always)
     init<Element, Output>(_ member: Member<Element, Output>, at index: Int) {

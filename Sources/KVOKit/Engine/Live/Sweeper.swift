@@ -13,8 +13,8 @@ final class Sweeper: Turn.Participant {
     case unknown
   }
 
-  private let parts: Weak<PartList>
-  private let sourcePart: Weak<Part>
+  private let parts: Weak<StalePartList>
+  private let sourcePart: Weak<FormulaPart>
   /// Whether users could tell that an element was forgotten and has joined again.
   let keepsIdentities: Bool
   /// Only whoever is running the collection changes these two, and does so under the graph lock.
@@ -22,7 +22,7 @@ final class Sweeper: Turn.Participant {
   @exclusivity(unchecked) var hasForgotten: Bool = false
 
   @usableFromInline
-  init(watching part: Part, keepsIdentities: Bool) {
+  init(watching part: FormulaPart, keepsIdentities: Bool) {
     (parts, sourcePart, self.keepsIdentities) = (Weak(part.list), Weak(part), keepsIdentities)
     super.init(order: .max)
     part.list.watch = (ObjectIdentifier(part), self)
@@ -30,7 +30,7 @@ final class Sweeper: Turn.Participant {
 
   /// Goes on to the live collections that follow this one.
   override func deliver(on scheduler: Scheduler) {
-    guard let parts: PartList = parts.object else { return }
+    guard let parts: StalePartList = parts.object else { return }
     parts.withGraphLock { parts.isWatchDue = false }
     var (unvisited, seen): ([Dependent], Set<ObjectIdentifier>) = (parts.dependents(), [])
     while let next: Dependent = unvisited.popLast() {
@@ -58,7 +58,7 @@ final class Sweeper: Turn.Participant {
   }
 
   var finding: Finding {
-    guard let part: Part = sourcePart.object, part.state.isStale else { return .nothing }
+    guard let part: FormulaPart = sourcePart.object, part.state.isStale else { return .nothing }
     var (isUnknown, isOpen): (Bool, Bool) = (false, false)
     let found: Node? = part.inputs { edge, input in
       isOpen = isOpen || input.role == .property && input.traits.contains(.open)

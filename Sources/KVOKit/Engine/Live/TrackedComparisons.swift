@@ -1,22 +1,22 @@
 /// The comparisons that a live collection's result rests on, if they read observable properties, as the `<` of an object may.
 ///
 /// What `<` reads can depend on both operands, so only the very comparisons that were made tell which writes matter. Each is
-/// a ``Part``, and is known by a number that the caller chooses. One that reads nothing observable is not kept.
+/// a ``FormulaPart``, and is known by a number that the caller chooses. One that reads nothing observable is not kept.
 @usableFromInline
 final class TrackedComparisons {
   @usableFromInline typealias Numbers = (own: Int, other: Int?)
 
-  private final class Comparison: Part, @unchecked Sendable {
+  private final class Comparison: FormulaPart, @unchecked Sendable {
     let numbers: Numbers
 
-    init(_ numbers: Numbers, in list: PartList) {
+    init(_ numbers: Numbers, in list: StalePartList) {
       self.numbers = numbers
       super.init(in: list)
     }
   }
 
   /// Is made for the first comparison that reads a property.
-  @exclusivity(unchecked) private var parts: PartList?
+  @exclusivity(unchecked) private var parts: StalePartList?
   @exclusivity(unchecked) private var comparisons: [Int: Comparison] = [:]
 
   /// Nil for a type that can hold no object.
@@ -48,7 +48,7 @@ final class TrackedComparisons {
   @usableFromInline
   func takeStale() -> [Numbers] {
     guard let parts else { return [] }
-    var stale: [Part] = parts.takeStaleParts()
+    var stale: [FormulaPart] = parts.takeStaleParts()
     if parts.takeAnnouncement() { stale = Array(comparisons.values) }
     let numbers: [Numbers] = stale.filter { !$0.isRetired }.map { unsafeDowncast($0, to: Comparison.self).numbers }
     for (own, _) in numbers { forget(own) }
@@ -62,7 +62,7 @@ final class TrackedComparisons {
   func track(_ number: Int, with other: Int? = nil, _ compare: () -> Void) -> Bool {
     forget(number)
     guard Self.readsProperties(compare) else { return false }
-    let list: PartList = parts ?? PartList()
+    let list: StalePartList = parts ?? StalePartList()
     let comparison = Comparison((number, other), in: list)
     (parts, comparisons[number]) = (list, comparison)
     comparison.refresh(on: .current, compare)

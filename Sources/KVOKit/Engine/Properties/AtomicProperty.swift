@@ -13,9 +13,9 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
 
   /// A wrapper is made before it is in its object, so the node learns its slot at the first access.
   @usableFromInline
-  init(_ value: Value, home: UInt = 0) {
+  init(_ value: Value, slotAddress: UInt = 0) {
     self.value = value
-    super.init(.atomic, home: home, traits: [.shared, .editable])
+    super.init(.atomic, slotAddress: slotAddress, traits: [.shared, .editable])
   }
 
   /// The node that a slot holds, which is never empty.
@@ -33,8 +33,8 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   static func moveIn(to slot: UnsafeMutableRawPointer, in owner: AnyObject) -> Unmanaged<Node> {
     let node: Unmanaged<Node> = Slot.anyNode(at: slot).unsafelyUnwrapped
     let property: AtomicProperty = node.assuming(AtomicProperty.self).takeUnretainedValue()
-    _ = property.home.compareExchange(expected: 0, desired: UInt(bitPattern: slot), ordering: .relaxed)
-    if property.isAtHome(in: slot) { return node }
+    _ = property.slotAddress.compareExchange(expected: 0, desired: UInt(bitPattern: slot), ordering: .relaxed)
+    if property.belongs(to: slot) { return node }
 
     let name: String = PropertyDescriptor.shared(for: slot, in: owner, valueType: Value.self).qualifiedName
     Diagnostics.report(
@@ -43,7 +43,7 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
       \(name) shares its @ObservedAtomic wrapper with another property, because one was assigned to the other. The two \
       are now separate, but this one has the other's latest value. Copy the value, not the wrapper.
       """)
-    return Slot.fill(slot, with: AtomicProperty(property.load(), home: UInt(bitPattern: slot)))
+    return Slot.fill(slot, with: AtomicProperty(property.load(), slotAddress: UInt(bitPattern: slot)))
   }
 
   override var valueType: Any.Type { Value.self }

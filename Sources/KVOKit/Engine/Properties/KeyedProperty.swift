@@ -48,7 +48,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
 
   private init(_ keyPath: KeyPathShape, of owner: AnyObject) {
     super.init(
-      .keyed, home: UInt(bitPattern: ObjectIdentifier(owner)),
+      .keyed, slotAddress: UInt(bitPattern: ObjectIdentifier(owner)),
       descriptor: PropertyDescriptor(computed: keyPath, of: type(of: owner)), traits: [.keyed, .editable])
   }
 

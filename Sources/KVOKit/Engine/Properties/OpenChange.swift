@@ -145,11 +145,11 @@ extension Property {
   /// It lives as long as the property.
   @inlinable @inline(__always)
   final var unretainedChange: Unmanaged<OpenChange>? {
-    lazyExtras.unretained?.assuming(Extras.self).borrow { $0.change.unretained }
+    lazyRareFields.unretained?.assuming(RareFields.self).borrow { $0.change.unretained }
   }
 
   @usableFromInline
   final func keep(_ change: OpenChange) {
-    _ = unsafeDowncast(extras, to: Extras.self).change.storeIfNil(change)
+    _ = unsafeDowncast(rareFields, to: RareFields.self).change.storeIfNil(change)
   }
 }

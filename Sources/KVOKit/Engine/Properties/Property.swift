@@ -16,7 +16,7 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
   }
 
   @usableFromInline
-  final class Extras: Node.Extras, @unchecked Sendable {
+  final class RareFields: Node.RareFields, @unchecked Sendable {
     /// Is kept from one change for the next.
     @usableFromInline let change: LazyReference<OpenChange> = LazyReference()
   }
@@ -58,9 +58,10 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
   @usableFromInline let delivery: SerialDelivery = SerialDelivery()
 
   @usableFromInline
-  init(_ kind: Kind, home: UInt, descriptor: PropertyDescriptor? = nil, traits: Traits) {
+  init(_ kind: Kind, slotAddress: UInt, descriptor: PropertyDescriptor? = nil, traits: Traits) {
     self.kind = kind
-    super.init(.property, home: home, descriptor: descriptor, traits: traits, isOwnedByEdges: kind == .keyed)
+    super.init(
+      .property, slotAddress: slotAddress, descriptor: descriptor, traits: traits, isOwnedByEdges: kind == .keyed)
   }
 
   deinit {
@@ -79,7 +80,7 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
     for observer in former { observer.propertyDidDie() }
   }
 
-  final override func makeExtras() -> Node.Extras { Extras() }
+  final override func makeRareFields() -> Node.RareFields { RareFields() }
 
   /// Empty if nobody observes directly.
   @inlinable final var observerNeeds: ObserverNeeds {

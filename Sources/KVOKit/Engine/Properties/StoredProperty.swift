@@ -9,7 +9,7 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
   @inlinable
   init(_ kind: Kind, at slot: UnsafeMutableRawPointer, in owner: AnyObject) {
     let descriptor: PropertyDescriptor = .shared(for: slot, in: owner, valueType: Value.self)
-    super.init(kind, home: UInt(bitPattern: slot), descriptor: descriptor, traits: descriptor.traits)
+    super.init(kind, slotAddress: UInt(bitPattern: slot), descriptor: descriptor, traits: descriptor.traits)
   }
 
   // MARK: - The value

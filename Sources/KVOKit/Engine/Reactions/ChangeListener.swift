@@ -75,12 +75,12 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
 extension Node {
   /// The node's one listener, which the first call creates.
   final func listener<Listener: ChangeListener>(_ type: Listener.Type) -> Listener? {
-    if let adapter: Dependent = lazyExtras.unretained?.borrow({ $0.listener.load() }) {
+    if let adapter: Dependent = lazyRareFields.unretained?.borrow({ $0.listener.load() }) {
       return unsafeDowncast(adapter, to: ListenerAdapter.self).listener as? Listener
     }
     // Connected before it is published, so that no thread can rely on a listener that would miss a write.
     let candidate = ListenerAdapter(Listener(), of: self)
-    if extras.listener.storeIfNil(candidate) !== candidate { candidate.subscription.end() }
+    if rareFields.listener.storeIfNil(candidate) !== candidate { candidate.subscription.end() }
     return listener(type)
   }
 }
@@ -89,7 +89,7 @@ extension CachedNode {
   /// Tells the listener that someone has seen the value as it was at `version`, or later.
   @usableFromInline
   final func noteTrackedRead(at version: Version) {
-    guard let adapter: Dependent = extras.listener.load() else { return }
+    guard let adapter: Dependent = rareFields.listener.load() else { return }
     unsafeDowncast(adapter, to: ListenerAdapter.self).noteRead(of: self, at: version)
   }
 }

@@ -3,10 +3,10 @@ import Synchronization
 /// A piece of a cached value's work that has inputs of its own, so that a write makes only that piece run again.
 ///
 /// A live collection has one for each element. A write marks a part as it would a cached value. The part then enters its
-/// ``PartList``, and the marking goes on from the cached value. Only whoever is running that value runs its parts.
+/// ``StalePartList``, and the marking goes on from the cached value. Only whoever is running that value runs its parts.
 @usableFromInline
-class Part: Dependent, @unchecked Sendable {
-  let list: PartList
+class FormulaPart: Dependent, @unchecked Sendable {
+  let list: StalePartList
   /// The round of the list that the part last entered. The graph lock guards this.
   @exclusivity(unchecked) fileprivate final var round: UInt64 = 0
   /// Its place among the stale parts of that round.
@@ -15,7 +15,7 @@ class Part: Dependent, @unchecked Sendable {
 
   /// Makes a part that has yet to run.
   @usableFromInline
-  init(in list: PartList) {
+  init(in list: StalePartList) {
     self.list = list
     super.init(.part, needs: .marks)
     GraphLock.join(self, list)
@@ -68,9 +68,9 @@ class Part: Dependent, @unchecked Sendable {
 
 /// The one input of a cached value that is made of parts. It changes whenever a part goes out of date.
 @usableFromInline
-final class PartList: Node, @unchecked Sendable {
+final class StalePartList: Node, @unchecked Sendable {
   /// The graph lock guards these four. Each taking of the stale parts begins a new round.
-  @exclusivity(unchecked) private(set) var staleParts: [Part] = []
+  @exclusivity(unchecked) private(set) var staleParts: [FormulaPart] = []
   @exclusivity(unchecked) private var round: UInt64 = 1
   @exclusivity(unchecked) var weakParts: WeakParts = WeakParts()
   /// Is set when the cached value has died, and takes over the inputs of the parts.
@@ -94,7 +94,7 @@ final class PartList: Node, @unchecked Sendable {
 
   /// Begins a run of the cached value, which must refresh or retire each of the parts that this returns.
   @usableFromInline
-  func takeStaleParts() -> [Part] {
+  func takeStaleParts() -> [FormulaPart] {
     withGraphLock {
       versionOfRun = version
       hasShortLivedParts = false
@@ -134,23 +134,23 @@ final class PartList: Node, @unchecked Sendable {
     }
   }
 
-  func add(_ part: Part) {
+  func add(_ part: FormulaPart) {
     if enter(part) { rawVersion.store(Version(rawValue: version.rawValue &+ 1), ordering: .relaxed) }
   }
 
-  private func enter(_ part: Part) -> Bool {
+  private func enter(_ part: FormulaPart) -> Bool {
     guard !part.isRetired, exchange(&part.round, with: round) != round else { return false }
     part.index = Int32(staleParts.count)
     staleParts.append(part)
     return true
   }
 
-  func contains(_ part: Part) -> Bool {
+  func contains(_ part: FormulaPart) -> Bool {
     part.round == round
   }
 
   /// The caller must keep the part alive.
-  fileprivate func remove(_ part: Part) {
+  fileprivate func remove(_ part: FormulaPart) {
     guard contains(part) else { return }
     part.round = 0
     staleParts.swapAt(Int(part.index), staleParts.count - 1)
@@ -159,7 +159,7 @@ final class PartList: Node, @unchecked Sendable {
   }
 
   /// For a part that was out of date as soon as it had run. The cached value then ends its own run out of date.
-  fileprivate func addAfterRun(_ part: Part) {
+  fileprivate func addAfterRun(_ part: FormulaPart) {
     add(part)
     leaveStale()
   }
@@ -171,7 +171,7 @@ final class PartList: Node, @unchecked Sendable {
   }
 
   /// For a part that is good for this read only, as the cached value will then be.
-  fileprivate func addUntilNextRead(_ part: Part) {
+  fileprivate func addUntilNextRead(_ part: FormulaPart) {
     hasShortLivedParts = true
     _ = enter(part)
   }
@@ -179,7 +179,7 @@ final class PartList: Node, @unchecked Sendable {
 
 extension Dependent {
   final func noteAnnouncementInParts() {
-    withGraphLock { forEachInput { ($1 as? PartList)?.wasAnnounced = true } }
+    withGraphLock { forEachInput { ($1 as? StalePartList)?.wasAnnounced = true } }
   }
 }
 
@@ -188,7 +188,7 @@ extension Node {
   final var readers: [Dependent] {
     var seen: Set<ObjectIdentifier> = []
     return dependents().flatMap { dependent in
-      guard let list: PartList = (dependent as? Part)?.list else { return [dependent] }
+      guard let list: StalePartList = (dependent as? FormulaPart)?.list else { return [dependent] }
       return seen.insert(ObjectIdentifier(list)).inserted ? list.dependents() : []
     }
   }
