@@ -50,7 +50,7 @@ final class Rollback {
       } else if entry.author == .otherThread {
         if isDue { contested.insert(property.id) }
         tracks.noteOthers(entry.store)
-      } else if isDue || isFirst && entry.store.isCovered {
+      } else if isDue || isFirst {
         spent.insert(nextIndex)
         changes.append(PropertyChanges.Part(property: property, delta: tracks.record(entry.store)))
       }

@@ -142,6 +142,15 @@ final class Timeline {
     }
   }
 
+  /// Ends a group, but not those inside it. In `drag = history.begin(…)` the new one begins before the old is released.
+  func releaseGroup(_ id: Subscription.ID) {
+    let inner: [OpenGroup] = groups.filter { $0.id > id }
+    groups.removeLast(inner.count)
+    endGroups(from: id)
+    groups += inner
+    if inner.contains(where: { $0.step != nil }) { recorder.enterNewState() }
+  }
+
   func cancelGroup(_ id: Subscription.ID) {
     endGroups(from: id + 1)
     guard groups.last?.id == id, let group: OpenGroup = groups.popLast() else { return }

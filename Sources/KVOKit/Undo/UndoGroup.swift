@@ -9,7 +9,7 @@ public final class UndoGroup {
     (self.id, self.history) = (id, history)
   }
 
-  deinit { end() }
+  deinit { history?.releaseGroup(id) }
 
   /// Makes one step of all that was written since the group began. It does nothing if the group has ended.
   public func end() {

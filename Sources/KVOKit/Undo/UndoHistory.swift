@@ -97,6 +97,7 @@ public final class UndoHistory: KeyValueObservable {
   /// Calls may nest, and the outermost names the step. With `coalescing`, as for typing, the step joins the previous one if
   /// that has the same name and wrote all the properties that this one changes. Coalescing never reaches across an undo, a
   /// redo, a group or a save.
+  @discardableResult
   public func perform<Result, Failure>(
     _ name: String, coalescing: Bool = false, _ body: () throws(Failure) -> Result
   ) throws(Failure) -> Result {
@@ -111,7 +112,8 @@ public final class UndoHistory: KeyValueObservable {
 
   /// Opens a step that takes in every change until the group is ended, cancelled or released.
   ///
-  /// Groups may nest, and the outermost names the step. Ending or cancelling one does the same to those inside it.
+  /// Groups may nest, and the outermost names the step. Ending or cancelling one does the same to those inside it, but
+  /// releasing it leaves them open.
   public func begin(_ name: String) -> UndoGroup {
     var id: Subscription.ID = 0
     log.calling { update { id = timeline.beginGroup(named: name) } }
@@ -121,12 +123,17 @@ public final class UndoHistory: KeyValueObservable {
   /// Runs `body` without making a step of what it stores, or of what handlers store in response.
   ///
   /// These are other people's edits. They count as unsaved, and undo and redo leave them in place.
+  @discardableResult
   public func withoutRecording<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
     try log.calling { () throws(Failure) in try log.pausing(body) }
   }
 
   func endGroup(_ id: Subscription.ID) {
     if timeline.isOpen(id) { log.calling { update { timeline.endGroups(from: id) } } }
+  }
+
+  func releaseGroup(_ id: Subscription.ID) {
+    if timeline.isOpen(id) { log.calling { update { timeline.releaseGroup(id) } } }
   }
 
   func cancelGroup(_ id: Subscription.ID) {
@@ -139,12 +146,12 @@ public final class UndoHistory: KeyValueObservable {
   ///
   /// A step of which other people's edits have left nothing is dropped, and the one before it is taken back.
   public func undo() {
-    Pause.run(.inForce, for: undoing) { go(.undo) }
+    Pause.run(for: undoing) { go(.undo) }
   }
 
   /// Makes the step that was last undone again. It does nothing if there is none.
   public func redo() {
-    Pause.run(.inForce, for: redoing) { go(.redo) }
+    Pause.run(for: redoing) { go(.redo) }
   }
 
   /// Drops every step, and ends any group. ``hasUnsavedChanges`` stays as it is.

@@ -162,7 +162,7 @@ final class UndoLog: StoreRecorder, @unchecked Sendable {
   func pausing<Result, Failure>(_ body: () throws(Failure) -> Result) throws(Failure) -> Result {
     pauses += 1
     defer { (pauses, recordsLateHandlers) = (pauses - 1, firstRecordedIndex != nil) }
-    return try Pause.run(.inForce, for: id, body)
+    return try Pause.run(for: id, body)
   }
 
   // MARK: - Transactions
@@ -178,7 +178,7 @@ final class UndoLog: StoreRecorder, @unchecked Sendable {
     savepoints.append(state.withLock { $0.entries.count })
     defer { savepoints.removeLast() }
     do {
-      return try Pause.run(.pending, for: id, body)
+      return try body()
     } catch {
       let start: Int = savepoints[savepoints.count - 1]
       self.action = formerAction

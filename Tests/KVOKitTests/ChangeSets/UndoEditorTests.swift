@@ -221,4 +221,48 @@ import Testing
     history.undo()
     #expect(shared.mine == 0 && shared.hits == 1 && !history.canUndo)
   }
+
+  @Test func aGroupThatReplacesAnotherInItsVariableStaysOpen() {
+    let account = Account()
+    let history = UndoHistory(of: account)
+    var drag = history.begin("First")
+    account.balance = 1
+    drag = history.begin("Second")
+    for balance in 2...4 { account.balance = balance }
+    drag.end()
+    #expect(history.undoActionName == "Second")
+    history.undo()
+    #expect(account.balance == 1 && history.undoActionName == "First")
+  }
+
+  @Test func aThrowTakesBackAWriteToAnObjectThatWasOnItsWayBack() {
+    final class Bank: KeyValueObservable { @Observed var accounts = [Account()] }
+    let bank = Bank()
+    let (history, account) = (UndoHistory(of: bank), bank.accounts[0])
+    history.perform("Cut") { bank.accounts.removeFirst() }
+    #expect(throws: CancellationError.self) {
+      try history.perform("Paste") {
+        account.balance += 10
+        bank.accounts.append(account)
+        throw CancellationError()
+      }
+    }
+    #expect(account.balance == 0 && bank.accounts.isEmpty && history.undoActionName == "Cut")
+  }
+
+  @Test func whatABindingBringsInAfterAThrowCanBeUndone() {
+    let (account, field) = (Account(), Account())
+    let history = UndoHistory(of: account)
+    let binding = account.bindBothWays(\.balance, to: field, \.balance)
+    #expect(throws: CancellationError.self) {
+      try history.perform("Type") {
+        field.balance = 7
+        throw CancellationError()
+      }
+    }
+    #expect(account.balance == 7)
+    history.undo()
+    #expect(account.balance == 0 && field.balance == 0)
+    binding.invalidate()
+  }
 }

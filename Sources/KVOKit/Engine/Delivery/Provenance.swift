@@ -1,5 +1,3 @@
-import Synchronization
-
 /// The scopes that a write was made in. Its handlers run in the same ones, however long they have had to wait, so what they
 /// write in response can be traced back to it.
 ///
@@ -33,56 +31,28 @@ final class Origin {
 
 /// A scope whose writes one recorder, such as an undo history, is to leave out.
 final class Pause {
-  enum State: UInt8, AtomicRepresentable {
-    case inForce
-    /// It comes into force if its code throws, and otherwise lapses.
-    case pending
-    case lapsed
-  }
-
   private let recorder: Subscription.ID
   private let outer: Pause?
-  /// Atomic because another thread may deliver a write to an atomic property while the scope is still open.
-  private let rawState: Atomic<State>
 
-  private init(_ state: State, of recorder: Subscription.ID, inside outer: Pause?) {
-    self.recorder = recorder
-    rawState = Atomic(state)
-    // Or a long chain of handlers would make as long a chain of pauses.
-    self.outer = outer?.first { $0.state != .lapsed }
-  }
-
-  private var state: State {
-    get { rawState.load(ordering: .relaxed) }
-    set { rawState.store(newValue, ordering: .relaxed) }
-  }
-
-  private func first(where isWanted: (Pause) -> Bool) -> Pause? {
-    sequence(first: self, next: \.outer).first(where: isWanted)
+  private init(of recorder: Subscription.ID, inside outer: Pause?) {
+    (self.recorder, self.outer) = (recorder, outer)
   }
 
   /// Whether the running code is in a pause of this recorder, or answers a write that was.
   static func isInForce(for recorder: Subscription.ID) -> Bool {
-    Scheduler.withCurrent { $0.provenance.pause?.first { $0.recorder == recorder && $0.state == .inForce } != nil }
+    guard let innermost: Pause = Scheduler.withCurrent(\.provenance.pause) else { return false }
+    return sequence(first: innermost, next: \.outer).contains { $0.recorder == recorder }
   }
 
-  static func run<Result, Failure>(_ state: State, for recorder: Subscription.ID, _ body: () throws(Failure) -> Result)
+  static func run<Result, Failure>(for recorder: Subscription.ID, _ body: () throws(Failure) -> Result)
     throws(Failure) -> Result
   {
     guard !isInForce(for: recorder) else { return try body() }
     let scheduler: Scheduler = .current
     let outer: Pause? = scheduler.provenance.pause
-    let pause = Pause(state, of: recorder, inside: outer)
-    scheduler.provenance.pause = pause
+    scheduler.provenance.pause = Pause(of: recorder, inside: outer)
     defer { scheduler.provenance.pause = outer }
-    do {
-      let result: Result = try body()
-      if state == .pending { pause.state = .lapsed }
-      return result
-    } catch {
-      pause.state = .inForce
-      throw error
-    }
+    return try body()
   }
 }
 
