@@ -9,6 +9,8 @@ final class OwnWrites {
     let snapshot: () -> (value: Any, version: Version)?
   }
 
+  /// The properties of the objects that the run has made.
+  fileprivate(set) var ofNewObjects: Set<WordKey> = []
   private var written: [WordKey: Input] = [:]
   /// For each input that is as it was: the version that the effect read, and the present one.
   private var unchanged: [WordKey: (read: Version, present: Version)] = [:]
@@ -57,9 +59,15 @@ extension Node {
     scheduler.withGraph { context in
       for reference in context.recordings.elements[..<context.recordingsInUse] {
         let recording: Recording = reference.takeUnretainedValue()
-        guard let effect: Dependent = recording.effect?.takeUnretainedValue() else { continue }
+        guard let effect: Dependent = recording.effect?.node.takeUnretainedValue() else { continue }
         recording.makeOwnWrites().willStore(to: self, value: value, snapshot: snapshot, in: recording, of: effect)
       }
     }
+  }
+}
+
+extension Recording {
+  func noteFirstRead(of node: Node, inEmptySlot word: UInt) {
+    if let effect, word > effect.firstSlotWord { makeOwnWrites().ofNewObjects.insert(WordKey(node)) }
   }
 }

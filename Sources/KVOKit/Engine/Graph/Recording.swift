@@ -39,7 +39,7 @@ final class Recording {
   /// The objects that a formula has reached through weak references.
   @exclusivity(unchecked) private(set) var weakTargets: [WordKey: WeakHandle] = [:]
   /// Is set while the body of an effect runs.
-  @exclusivity(unchecked) var effect: Unmanaged<Dependent>?
+  @exclusivity(unchecked) var effect: (node: Unmanaged<Dependent>, firstSlotWord: UInt)?
   @exclusivity(unchecked) private(set) var ownWrites: OwnWrites?
   /// Kept only on request, since retaining each owner would slow every read.
   @exclusivity(unchecked) private(set) var last: (node: Node, owner: AnyObject)?

@@ -34,6 +34,9 @@ enum Slot {
     @inlinable var isUnwatched: Bool { if case .empty = self { true } else { false } }
   #endif
 
+  /// As words, the empty slots that this thread makes from now on are greater.
+  @inline(__always) static var presentWord: UInt { unsafeBitCast(Slot(), to: UInt.self) }
+
   /// The slot's own node, if it has one.
   @inlinable @inline(__always)
   static func node(at slot: UnsafeMutableRawPointer) -> Unmanaged<Node>? {
@@ -68,7 +71,10 @@ enum Slot {
 
     let reference: Unmanaged<Node> = .passRetained(node)
     let isStored: Bool = kvo_replace_reference(slot, word, reference.toOpaque())
-    if isStored, former == nil { EncodedRead.ofEmptySlot(UInt(bitPattern: word))?.follow(node) }
+    if isStored, former == nil {
+      EncodedRead.ofEmptySlot(UInt(bitPattern: word))?.follow(node)
+      Recording.withCurrent { $0.noteFirstRead(of: node, inEmptySlot: UInt(bitPattern: word)) }
+    }
     (isStored ? former : reference)?.release()
     return anyNode(at: slot).unsafelyUnwrapped
   }

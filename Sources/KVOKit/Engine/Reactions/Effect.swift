@@ -50,7 +50,7 @@ final class Effect: Reaction, @unchecked Sendable {
   private func runBody(on scheduler: Scheduler) {
     scheduler.runningEffects &+= 1
     _ = run(mode: [], on: scheduler) {
-      Recording.withCurrent { $0.effect = .passUnretained(self) }
+      Recording.withCurrent { $0.effect = (.passUnretained(self), Slot.presentWord) }
       body?()
     } inspect: { recording in
       recording.effect = nil

@@ -95,7 +95,9 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   private func moveIfOffActor(isDropped: Bool, on scheduler: Scheduler) -> Bool {
     guard let isolation: Isolation = subscription.request.isolation, !isolation.isCurrent else { return false }
     if exchange(&isMoving, with: true) { return true }
-    subscription.move(to: isolation, from: scheduler) { [self] scheduler, isDroppedOnTheWay in
+    // The writer may let go of the object straight away, and its last change must still be heard.
+    subscription.move(to: isolation, from: scheduler) {
+      [self, root = subscription.root?.object] scheduler, isDroppedOnTheWay in
       // Another thread may be the claimant just now. It then runs this job, and sends the reaction on its way again.
       subscription.callHandler(on: scheduler) {
         enqueue(causedBy: nil, on: scheduler) { [self] scheduler, _ in
@@ -103,6 +105,7 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
           subscription.callHandler(on: scheduler) {
             reactOnActor(isDropped: isDropped || isDroppedOnTheWay, on: scheduler)
           }
+          extendLifetime(root)
         }
       }
     }
@@ -181,8 +184,9 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
         // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
         askToBeListedAgain()
       } else {
-        // Each run may make the object that it reads and writes, so only the reaction is sure to recur.
-        reactLater(causedBy: cause, recurring: cause == nil ? nil : self, on: scheduler)
+        // If each run makes the object that it reads and writes, it is only the reaction that recurs.
+        let isNew: Bool = cause.map { recording.ownWrites?.ofNewObjects.contains(WordKey($0)) == true } ?? false
+        reactLater(causedBy: cause, recurring: isNew ? self : nil, on: scheduler)
       }
     }
     return traits.contains(.open) ? .incomplete : !outcome.isCurrent && traits.contains(.mayTear) ? .torn : .consistent
