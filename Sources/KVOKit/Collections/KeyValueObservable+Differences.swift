@@ -50,7 +50,7 @@ extension KeyValueObservable where Self: Sendable {
   /// The same, with your own test of equivalence.
   @inlinable
   public func observeDifferences<Element>(
-    of keyPath: KeyPath<Self, [Element]> & Sendable, by areEquivalent: @escaping (Element, Element) -> Bool,
+    of keyPath: KeyPath<Self, [Element]> & Sendable, by areEquivalent: @escaping @Sendable (Element, Element) -> Bool,
     fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (CollectionDifference<Element>) -> Void
   ) -> KeyValueObservation {

@@ -18,10 +18,10 @@ extension KeyValueObservable {
 
   /// Observes a path on every object in a collection of objects that threads share, one call at a time.
   public func observeElements<Elements: Collection, Value>(
-    of keyPath: KeyPath<Self, Elements>, _ elementKeyPath: KeyPath<Elements.Element, Value> & Sendable,
+    of keyPath: KeyPath<Self, Elements> & Sendable, _ elementKeyPath: KeyPath<Elements.Element, Value> & Sendable,
     options: ObservingOptions = [.new], fileID: String = #fileID, line: Int = #line,
     changeHandler: @escaping @Sendable (Elements.Element, KeyValueChange<Value>) -> Void
-  ) -> KeyValueObservation where Elements.Element: KeyValueObservable & Sendable {
+  ) -> KeyValueObservation where Self: Sendable, Elements.Element: KeyValueObservable & Sendable {
     follow(keyPath, elementKeyPath, Request(Interest(options), fileID, line), changeHandler)
   }
 

@@ -57,7 +57,8 @@ package enum Isolation: Sendable {
     // Only isolated code can make a task that starts on the actor, and so is in its queue when this returns. Making the
     // task touches none of the actor's state, so that code may run anywhere.
     let start: (isolated any Actor) -> Void = { actor in
-      Task {
+      // A background writer must not hold up the calls that others add to the same turn.
+      Task(priority: max(Task.currentPriority, .medium)) {
         _ = actor
         work()
       }

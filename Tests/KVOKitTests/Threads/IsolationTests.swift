@@ -44,6 +44,8 @@ private final class Screen: KeyValueObservable {
     return counter.count * 2
   }
 
+  var counters: [Counter] { doubled > 0 ? [counter] : [] }
+
   func hear(_ text: String) {
     MainActor.preconditionIsolated()
     heard.append(text)
@@ -58,6 +60,14 @@ private final class Screen: KeyValueObservable {
     nonisolated(unsafe) let keyPath = keyPath
     return { self[keyPath: keyPath] = $0 }
   }
+}
+
+private final class Holder {
+  var counter: Counter? = Counter()
+}
+
+extension Counter {
+  fileprivate var announced: Int { count + 1 }
 }
 
 private actor Ledger {
@@ -399,5 +409,38 @@ struct IsolationTests {
     #expect(latest == ["cached": screen.doubled, "effect": screen.doubled])
     #expect(screen.shown == counter.count && screen.field == counter.sum)
     extendLifetime(observations)
+  }
+
+  @MainActor @Test func theLastChangeOfAPathArrivesAlthoughItsWriterLetsTheObjectDie() async {
+    let holder = Smuggled(value: Holder())
+    var heard: [Int] = []
+    let observation = holder.value.counter?.observe(\.count.magnitude, isolation: MainActor.shared) { _, change in
+      heard.append(Int(change.newValue ?? 0))
+    }
+    weak let counter: Counter? = holder.value.counter
+    writeElsewhere { holder.value.counter.take()?.count = 100 }
+    await arrival()
+    #expect(heard == [100] && counter == nil)
+    extendLifetime(observation)
+  }
+
+  @MainActor @Test func anotherThreadsAnnouncementIsHeardOnTheActor() async {
+    let (screen, counter) = (Screen(), Counter())
+    let observation = counter.observe(\.announced, isolation: MainActor.shared) { _, _ in screen.hear("announced") }
+    writeElsewhere { counter.withChange(of: \.announced) {} }
+    #expect(screen.take() == [])
+    await arrival()
+    #expect(screen.take() == ["announced"])
+    observation.invalidate()
+  }
+
+  @MainActor @Test func theElementsOfAnIsolatedCollectionAreFoundOnTheActor() async {
+    let screen = Screen()
+    let observation = screen.observeElements(of: \.counters, \.count, options: .initial) { _, _ in screen.hear("joined")
+    }
+    writeElsewhere { [counter = screen.counter] in counter.count = 1 }
+    await arrival()
+    #expect(screen.take() == ["joined"])
+    observation.invalidate()
   }
 }

@@ -124,7 +124,8 @@ final class KeyedProperty: Property, @unchecked Sendable {
     let reactions: DependentList = markDependents(after: .close, on: scheduler)
     let formerlyBorrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = borrowed
     returnBorrowedDependents()
-    publish(to: reactions, on: scheduler)
+    // The state behind it may be shared, under a lock of the user's.
+    publish(to: reactions.notingAtomicWrite(on: scheduler), on: scheduler)
     extendLifetime(formerlyBorrowed)
   }
 }

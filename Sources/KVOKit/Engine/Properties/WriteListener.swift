@@ -5,7 +5,7 @@ import Synchronization
 /// The calls come in the order below, which is that of the steps in `StoredProperty+Writing.swift`. An atomic property
 /// can give no notice before its store, so it makes neither of the first two.
 class WriteListener: Dependent, @unchecked Sendable {
-  /// Whether a write to an atomic property has ever reached it. Only then may it find itself off its actor.
+  /// Whether a write to an atomic property, or an announcement, has ever reached it. Only then may it find itself off its actor.
   ///
   /// The trait `shared` would not do: it is out of date while a cached input has gained an atomic one.
   let hasHeardAtomicWrite: Atomic<Bool> = Atomic(false)
@@ -41,7 +41,7 @@ class WriteListener: Dependent, @unchecked Sendable {
 }
 
 extension DependentList {
-  /// Tells the reactions that it is a write to an atomic property that has listed them.
+  /// Tells the reactions that the write which has listed them may be on any thread.
   @usableFromInline
   func notingAtomicWrite(on scheduler: Scheduler) -> DependentList {
     scheduler.withGraph { context in
