@@ -45,10 +45,24 @@ typedef struct {
 } field_descriptor;
 
 typedef struct {
-  const void *functions[8];
+  const void *before_copying[2];
+  __attribute__((swiftcall)) void *(*initialize_with_copy)(void *target, const void *source, const void *type);
+  __attribute__((swiftcall)) void *(*assign_with_copy)(void *target, const void *source, const void *type);
+  const void *after_copying[4];
   size_t size, stride;
-  uint32_t flags;
+  uint32_t flags, extra_inhabitants;
+  // Only an enum has these.
+  __attribute__((swiftcall)) unsigned (*get_tag)(const void *value, const void *type);
+  __attribute__((swiftcall)) void (*strip_tag)(void *value, const void *type);
+  __attribute__((swiftcall)) void (*inject_tag)(void *value, unsigned tag, const void *type);
 } value_witnesses;
+
+typedef struct {
+  void *object, *contents;
+} box;
+
+extern __attribute__((swiftcall)) box swift_allocBox(const void *type);
+extern void swift_release(void *object);
 
 extern __attribute__((swiftcall)) const type_descriptor *swift_getTypeContextDescriptor(const void *type);
 extern __attribute__((swiftcall)) const void *swift_getTypeByMangledNameInContext(
@@ -82,10 +96,41 @@ const void *kvo_payload_type(const void *enum_type, intptr_t index) {
       name, length, swift_getTypeContextDescriptor(enum_type), (const void *const *)enum_type + 2);
 }
 
+static const value_witnesses *witnesses_of(const void *type) {
+  return WITHOUT_SIGNATURE(((const value_witnesses *const *)type)[-1]);
+}
+
+intptr_t kvo_payload_index(const void *enum_type, const void *value) {
+#if __has_feature(ptrauth_calls)
+  // The witnesses are signed in a way of their own.
+  return -1;
+#else
+  const intptr_t tag = witnesses_of(enum_type)->get_tag(value, enum_type);
+  return tag < kvo_payload_count(enum_type) ? tag : -1;
+#endif
+}
+
+void kvo_replace_payload(const void *enum_type, void *value, const void *payload) {
+  enum { indirect = 1 };
+  const intptr_t tag = kvo_payload_index(enum_type, value);
+  const void *type = kvo_payload_type(enum_type, tag);
+  const field_descriptor *cases = follow(&descriptor_of(enum_type)->fields);
+  witnesses_of(enum_type)->strip_tag(value, enum_type);
+  if (cases->records[tag].flags & indirect) {
+    // Copies of the value share the old box.
+    const box fresh = swift_allocBox(type);
+    witnesses_of(type)->initialize_with_copy(fresh.contents, payload, type);
+    swift_release(*(void **)value);
+    *(void **)value = fresh.object;
+  } else {
+    witnesses_of(type)->assign_with_copy(value, payload, type);
+  }
+  witnesses_of(enum_type)->inject_tag(value, (unsigned)tag, enum_type);
+}
+
 bool kvo_is_copyable(const void *type) {
   enum { not_copyable = 0x800000 };
-  const value_witnesses *witnesses = WITHOUT_SIGNATURE(((const value_witnesses *const *)type)[-1]);
-  return !(witnesses->flags & not_copyable);
+  return !(witnesses_of(type)->flags & not_copyable);
 }
 
 enum { block = 256, word = 8 };

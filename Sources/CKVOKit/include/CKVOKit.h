@@ -154,6 +154,11 @@ bool kvo_hides_fields(const void *class_type);
 intptr_t kvo_payload_count(const void *enum_type);
 const void *_Nullable kvo_payload_type(const void *enum_type, intptr_t index);
 
+// The index of an enum value's case among those with a payload. Negative if it has none, or if that cannot be replaced.
+intptr_t kvo_payload_index(const void *enum_type, const void *value);
+// Gives such a value a copy of another payload of the same case.
+void kvo_replace_payload(const void *enum_type, void *value, const void *payload);
+
 bool kvo_is_copyable(const void *type);
 
 // How many bytes at the start of two blocks are the same, and how many before their ends. Each is at most `limit`.

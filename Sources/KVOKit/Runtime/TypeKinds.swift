@@ -51,6 +51,24 @@ enum EnumCases {
     defer { release?(name) }
     return .some(child(of: value, type: Value.self, index: 0, name: &name, release: &release))
   }
+
+  /// The same case with another payload. Nil if that is not of the very type that the case declares.
+  static func replacingPayload<Value>(of value: Value, with payload: Any) -> Value? {
+    let metadata = unsafeBitCast(Value.self as Any.Type, to: UnsafeRawPointer.self)
+    let index: Int = withUnsafePointer(to: value) { kvo_payload_index(metadata, $0) }
+    let type: Any.Type = Swift.type(of: payload)
+    guard index >= 0, kvo_payload_type(metadata, index) == unsafeBitCast(type, to: UnsafeRawPointer.self) else {
+      return nil
+    }
+    var copy: Value = value
+    func replace<Payload>(_: Payload.Type) {
+      withUnsafePointer(to: payload as! Payload) { address in
+        withUnsafeMutablePointer(to: &copy) { kvo_replace_payload(metadata, $0, address) }
+      }
+    }
+    _openExistential(type, do: replace)
+    return copy
+  }
 }
 
 private typealias ReleaseName = @convention(c) (UnsafePointer<CChar>?) -> Void

@@ -24,7 +24,14 @@ final class Kanban: KeyValueObservable {
     var cards: [KanbanCard] = []
   }
 
+  enum Tray {
+    case empty
+    case filled([KanbanCard])
+  }
+
   @Observed var columns: [KanbanColumn] = []
+  @Observed var tray = Tray.empty
+  @Observed var drafts: [KanbanCard]?
   @Observed var lanes: [Lane] = []
   @Observed var grid: [[KanbanCard]] = [[], []]
   @Observed var groups: [String: [KanbanCard]] = ["a": [], "b": []]
@@ -35,13 +42,19 @@ final class Kanban: KeyValueObservable {
   let archive = KanbanColumn()
   @Observed var selection: Set<KanbanCard> = []
 
+  var trayCards: [KanbanCard] { if case .filled(let cards) = tray { cards } else { [] } }
+
   /// Each place's cards, in an order that does not depend on hashing.
   var places: [[KanbanCard]] {
     let keyed = groups.sorted { $0.key < $1.key }.map(\.value) + [desks.sorted { $0.key < $1.key }.map(\.value)]
-    let single = [pile.sorted { $0.id < $1.id }, cover.map { [$0] } ?? [], inbox, archive.cards]
+    let single = [
+      pile.sorted { $0.id < $1.id }, cover.map { [$0] } ?? [], inbox, archive.cards, trayCards, drafts ?? [],
+    ]
     return columns.map(\.cards) + lanes.map(\.cards) + grid + keyed + single
   }
 
   var cards: [KanbanCard] { Array(places.joined()) }
-  var snapshot: String { "\(places) \(lanes.map(\.id)) \(desks.keys.sorted())" }
+  var snapshot: String {
+    "\(places) \(lanes.map(\.id)) \(desks.keys.sorted()) \(groups.keys.sorted()) \(tray) \(drafts == nil)"
+  }
 }

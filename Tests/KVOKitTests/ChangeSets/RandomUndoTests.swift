@@ -205,17 +205,19 @@ private final class Editors {
 
   private func put(_ card: KanbanCard) {
     func insert(into cards: inout [KanbanCard]) { cards.insert(card, at: random.below(cards.count + 1)) }
-    switch random.below(11) {
+    switch random.below(14) {
     case 0 where !board.columns.isEmpty: insert(into: &board.columns[random.below(board.columns.count)].cards)
     case 1 where !board.columns.isEmpty: board.columns.last?.mutableArrayValue(for: \.cards).insert(card, at: 0)
     case 2 where !board.lanes.isEmpty, 3 where !board.lanes.isEmpty:
       insert(into: &board.lanes[random.below(board.lanes.count)].cards)
     case 4: insert(into: &board.grid[random.below(2)])
-    case 5: insert(into: &board.groups[["a", "b"][random.below(2)], default: []])
+    case 5, 10: insert(into: &board.groups[["a", "c", "d"][random.below(3)], default: []])
     case 6: if random.below(2) == 0 { board.pile.insert(card) } else { board.mutableSetValue(for: \.pile).insert(card) }
     case 7: board.desks[(0...).first { board.desks[$0] == nil } ?? 0] = card
     case 8 where board.cover == nil: board.cover = card
     case 9: board.mutableArrayValue(for: \.inbox).append(card)
+    case 11: board.tray = .filled(board.trayCards + [card])
+    case 12: board.drafts = [card] + (board.drafts ?? [])
     default: board.archive.cards += [card]
     }
   }
@@ -233,6 +235,8 @@ private final class Editors {
     (board.grid, board.groups, board.inbox) = (
       board.grid.map(without), board.groups.mapValues(without), without(board.inbox)
     )
+    if board.trayCards.contains(card) { board.tray = .filled(without(board.trayCards)) }
+    board.drafts = board.drafts.map(without)
     board.pile.remove(card)
     for (desk, other) in board.desks where other === card { board.mutableDictionaryValue(for: \.desks)[desk] = nil }
     if board.cover === card { board.cover = nil }

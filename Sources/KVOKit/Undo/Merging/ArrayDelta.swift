@@ -146,7 +146,12 @@ final class ArrayDelta<Element>: Delta {
       referee.noteFailure(.element, taking: after, putting: before)
       return nil
     }
-    guard let before else { return referee.permits(.element, taking: current, expected: after) ? .takeOut : nil }
+    guard let before else {
+      if let merge = ValueMerge(keepingAdditionsTo: after, in: current) {
+        return merge.result(referee).map { .edit($0 as! Element) }
+      }
+      return referee.permits(.element, taking: current, expected: after) ? .takeOut : nil
+    }
     let merged: Any? =
       areSame(before, after) ? nil : ValueMerge(target: before, left: after, current: current).result(referee)
     let element: Element? = merged.flatMap { areSame($0, current) ? nil : .some($0 as! Element) }

@@ -49,6 +49,7 @@ class Track {
 
 /// A collection whose edits by several people can be merged.
 protocol MergeableCollection {
+  init()
   static func makeTrack(root: WeakHandle?) -> Track
 }
 

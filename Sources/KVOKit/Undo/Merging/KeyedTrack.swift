@@ -139,6 +139,11 @@ final class KeyedDelta<Entries: KeyedCollection>: Delta {
     }
     // Someone else may have given it its former value already.
     if let old = done.old, let current, KVOKit.areSame(old, current) { return nil }
+    if done.old == nil, let new = done.new, let current,
+      let merge = ValueMerge(keepingAdditionsTo: new.value, in: current.value)
+    {
+      return merge.result(referee).map { (current, (current.key, $0 as! Entries.Value)) }
+    }
     guard let old = done.old, let new = done.new, let current, Entries.Value.self != Void.self else {
       let isPermitted: Bool = referee.permits(.element, taking: current.map(element), expected: after, putting: before)
       return isPermitted ? (current, done.old) : nil

@@ -91,6 +91,7 @@ extension ValueLayout {
   /// Whether a value can have elements or objects in it.
   fileprivate var hasParts: Bool {
     if mayHoldObjects { return true }
+    if case .enumeration(let payloads) = shape { return !payloads.isEmpty }
     guard case .container = shape else { return fields.contains { $0.layout?.hasParts == true } }
     let unwrapped: Any.Type = withoutOptionals(type)
     return unwrapped == type || ValueLayout.of(unwrapped).hasParts

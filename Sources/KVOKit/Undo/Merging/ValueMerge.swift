@@ -11,7 +11,7 @@ struct ValueMerge {
 
   /// Nil if the value must stay as it is.
   func result(_ referee: Referee) -> Any? {
-    if let merge: (Referee) -> Any? = mergeOfParts, !areSame(left, current) {
+    if !areSame(left, current), let merge: (Referee) -> Any? = mergeOfParts {
       return merge(referee).flatMap { areSame($0, current) ? nil : .some($0) }
     }
     return referee.permits(.slot, taking: current, expected: left, putting: target) ? .some(target) : nil
@@ -21,9 +21,30 @@ struct ValueMerge {
     let type: Any.Type = type(of: current)
     guard Swift.type(of: left) == type, Swift.type(of: target) == type else { return nil }
     if let collection = type as? any MergeableCollection.Type { return { mergeElements(of: collection, $0) } }
-    if let optional = current as? any Unwrappable { return optional.unwrapping(self)?.mergeOfParts }
+    if let payload = Payload(of: current) { return mergeOfPayloads(payload) }
     let layout: ValueLayout = .of(type)
     return layout.isMergedByField ? { mergeFields(layout, $0) } : nil
+  }
+
+  private func mergeOfPayloads(_ payload: Payload) -> ((Referee) -> Any?)? {
+    switch (Payload(of: target), Payload(of: left), payload) {
+    case (.some(let old, let oldCase, _)?, .some(let new, let newCase, _)?, .some(let now, let name, let rewrap)):
+      guard oldCase == name, newCase == name else { return nil }
+      return ValueMerge(target: old, left: new, current: now).mergeOfParts.map { merge in { merge($0).map(rewrap) } }
+    case (.blank?, .some?, .some):
+      return ValueMerge(keepingAdditionsTo: left, in: current)?.mergeOfParts
+    case (.some?, .blank?, .some):
+      // They have begun a new collection where the step left none.
+      return Self.emptied(current).flatMap { ValueMerge(target: target, left: $0, current: current).mergeOfParts }
+    case (.some?, .some?, .blank) where Self.emptied(left) != nil:
+      // They have removed the collection, and all that was in it.
+      return { referee in
+        referee.noteFailure(.element, taking: left, putting: target)
+        return nil
+      }
+    default:
+      return nil
+    }
   }
 
   /// Acts out what has happened, as if the collection had been a property.
@@ -46,17 +67,20 @@ struct ValueMerge {
   }
 }
 
-private protocol Unwrappable {
-  /// Nil if one of the three values is.
-  func unwrapping(_ merge: ValueMerge) -> ValueMerge?
-}
+extension ValueMerge {
+  /// For a collection that the step brought into being. Nil unless others have added to it, so that it must stay.
+  init?(keepingAdditionsTo left: Any, in current: Any) {
+    guard let empty: Any = Self.emptied(left), !areSame(left, current) else { return nil }
+    self.init(target: empty, left: left, current: current)
+    let rest: Any = result(Referee(isNeeded: false)) ?? current
+    guard let nothing: Any = Self.emptied(rest), !areSame(rest, nothing) else { return nil }
+  }
 
-extension Optional: Unwrappable {
-  fileprivate func unwrapping(_ merge: ValueMerge) -> ValueMerge? {
-    guard let current: Wrapped = self, let target: Wrapped = merge.target as! Self,
-      let left: Wrapped = merge.left as! Self
-    else { return nil }
-    return ValueMerge(target: target, left: left, current: current)
+  /// Nil unless the value is a collection, which may be inside optionals and enums.
+  private static func emptied(_ value: Any) -> Any? {
+    if let collection = type(of: value) as? any MergeableCollection.Type { return collection.init() }
+    guard case .some(let content, _, let rewrap)? = Payload(of: value) else { return nil }
+    return emptied(content).map(rewrap)
   }
 }
 
@@ -72,7 +96,7 @@ extension ValueLayout {
       }
   }
 
-  fileprivate func replacing(_ field: ClassField, in whole: Any, with part: Any) -> Any {
+  func replacing(_ field: ClassField, in whole: Any, with part: Any) -> Any {
     func replace<Whole>(in _: Whole.Type) -> Any {
       var copy: Whole = whole as! Whole
       withUnsafeMutablePointer(to: &copy) { address in
