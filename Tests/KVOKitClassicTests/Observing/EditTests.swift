@@ -12,6 +12,22 @@ private final class Manual: KVObject {
   }
 }
 
+private class Shelf: KVObject {
+  @Observed var items: [Int] = []
+  @Observed var next: Shelf?
+
+  override class var keys: [KVCKey] { [KVCKey("items", \Shelf.items), KVCKey("next", \Shelf.next)] }
+}
+
+private final class FilteredShelf: Shelf {
+  let inner = Shelf()
+
+  override var items: [Int] {
+    get { inner.items.filter { $0 > 0 } }
+    set { inner.items = newValue }
+  }
+}
+
 @Suite struct EditTests {
   @Test(arguments: [false, true])
   func arrayEditsByNameArriveAsEdits(isNested: Bool) throws {
@@ -105,5 +121,13 @@ private final class Manual: KVObject {
     #expect(listener.changes == ["kind=1 new=1", "indexes=[0] kind=2 new=[7]", "kind=2 new=[\"a\"]"])
     #expect(failure { try manual.willChange(.removal, valuesAt: [0], forKey: "tags") }?.kind == .notACollection)
     #expect(failure { try manual.willChangeValue(forKey: "nope") }?.kind == .undefinedKey)
+  }
+
+  @Test func theEditOfAnObjectThatAnOverrideReadsArrivesAsASetting() throws {
+    let (shelf, filtered, listener) = (Shelf(), FilteredShelf(), Listener())
+    shelf.next = filtered
+    try shelf.addObserver(listener, forKeyPath: "next.items", options: [.old, .new])
+    filtered.inner.mutableArrayValue(for: \.items).append(-7)
+    #expect(listener.changes == ["kind=1 new=[] old=[]"])
   }
 }

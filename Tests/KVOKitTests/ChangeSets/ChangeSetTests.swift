@@ -315,15 +315,16 @@ final class SetTranscript {
       @Observed var next: Cell?
     }
     await onSmallStack {
-      let cells = (0...50_000).map { _ in Cell() }
+      let last = isThorough ? 50_000 : 8_000
+      let cells = (0...last).map { _ in Cell() }
       for (cell, next) in zip(cells, cells.dropFirst()) { cell.next = next }
       let (root, log) = (cells[0], Log<Int?>())
-      let observation = root.observeDeeply { log.add($0.path(to: cells[50_000])?.count) }
+      let observation = root.observeDeeply { log.add($0.path(to: cells[last])?.count) }
       let history = UndoHistory(of: root)
       root.next = nil
       history.undo()
       cells[1].next = cells[3]
-      #expect(log.take() == [nil, 50_000, 49_999])
+      #expect(log.take() == [nil, last, last - 1])
       observation.invalidate()
       // Swift itself would release the list recursively.
       withBatchedChanges { for cell in cells { cell.next = nil } }
