@@ -110,11 +110,13 @@ final class BoundProperty: Sendable {
   ) -> Bool {
     guard hasOutgoing else {
       state.withLock { $0.revision = revision }
-      root[keyPath: keyPath] = value
+      assigningInOneStep(to: keyPath, of: root) { root[keyPath: keyPath] = value }
       return false
     }
     // The batch keeps observers back until the setter and its `didSet` are done and the revision has been noted.
-    return withBatchedChanges {
+    return withBatchedChanges { assigningInOneStep(to: keyPath, of: root, writeAndNote) }
+
+    func writeAndNote() -> Bool {
       let before: PathState = PathState.read(keyPath, of: root).state
       root[keyPath: keyPath] = value
       let (stored, after): (Value, PathState) = PathState.read(keyPath, of: root)

@@ -34,7 +34,8 @@ extension KeyValueObservable {
     weak var binding: KeyValueObservation?
     let copy: @MainActor (Value) -> Void = { [weak target] value in
       guard let target else { return binding?.invalidate() ?? () }
-      if let converted: TargetValue = try? transform(value) { target[keyPath: targetKeyPath] = converted }
+      guard let converted: TargetValue = try? transform(value) else { return }
+      assigningInOneStep(to: targetKeyPath, of: target) { target[keyPath: targetKeyPath] = converted }
     }
     let observation: KeyValueObservation = observeOnMainActor(
       keyPath, on: queue, coalescing: true, fileID: fileID, line: line

@@ -35,7 +35,7 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
       try unsafeDowncast(end.node, to: StoredProperty<Value>.self).edit(end.owner, on: scheduler, plan: plan)
     } else if let end, end.node.asProperty?.kind == .atomic {
       try unsafeDowncast(end.node, to: AtomicProperty<Value>.self).edit(end.owner, plan: plan)
-    } else if end == nil, let atomic: AtomicProperty<Value> = scheduler.atomicProperty(behind: shape, read: { value }) {
+    } else if end == nil, let atomic: LockedProperty = scheduler.lastAtomicProperty(readBy: { value }) {
       try atomic.lend { () throws(Failure) in
         var collection: Value = value
         collection.apply(try plan(collection))
@@ -59,13 +59,13 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
 ///
 /// If `body` throws, nothing is notified, so it must throw before it changes the value.
 ///
-/// - Returns: False, without running `body`, if the path does not end in such a property.
+/// - Returns: False, without running `body`, if the path ends neither in such a property nor in a part of one.
 package func withAtomicValue<Root: AnyObject, Value>(
   of root: Root, at keyPath: ReferenceWritableKeyPath<Root, Value>, _ body: (inout Value) throws -> Void
 ) rethrows -> Bool {
   let (scheduler, shape): (Scheduler, KeyPathShape) = (.current, KeyPathShape(keyPath))
   let end: (node: Node, owner: AnyObject)? = scheduler.node(atEndOf: shape, from: root) { _ = root[keyPath: keyPath] }
-  if end == nil, let atomic = scheduler.atomicProperty(behind: shape, read: { root[keyPath: keyPath] }) {
+  if end == nil, let atomic: LockedProperty = scheduler.lastAtomicProperty(readBy: { root[keyPath: keyPath] }) {
     try atomic.lend {
       var value: Value = root[keyPath: keyPath]
       try body(&value)
@@ -81,6 +81,19 @@ package func withAtomicValue<Root: AnyObject, Value>(
   return true
 }
 
+/// Runs `write`, which assigns to the key path, as one step.
+///
+/// Swift assigns to a part of a property by getting the whole and setting it again. If the property is atomic, that would
+/// lose what other threads write in between.
+package func assigningInOneStep<Root: AnyObject, Value, Result>(
+  to keyPath: ReferenceWritableKeyPath<Root, Value>, of root: Root, _ write: () -> Result
+) -> Result {
+  guard KeyPathShape(keyPath).mayEndInsideValue,
+    let atomic: LockedProperty = Scheduler.current.lastAtomicProperty(readBy: { root[keyPath: keyPath] })
+  else { return write() }
+  return atomic.lend(to: write)
+}
+
 extension Scheduler {
   /// The node whose value is the value of `path`, if there is one.
   @usableFromInline
@@ -92,11 +105,9 @@ extension Scheduler {
     }
   }
 
-  /// The atomic property that a path may well end in, although `node(atEndOf:)` cannot be sure.
+  /// The atomic property that a path may well end in, or end in a part of, although `node(atEndOf:)` finds none.
   @usableFromInline
-  func atomicProperty<Value>(behind path: KeyPathShape, read: () -> Value) -> AtomicProperty<Value>? {
-    record(keepingLast: true, read) { _, recording in
-      (recording.last?.node as? AtomicProperty<Value>).flatMap { path.hidesItsEnd || $0.isEnd(of: path) ? $0 : nil }
-    }
+  func lastAtomicProperty<Value>(readBy read: () -> Value) -> LockedProperty? {
+    record(keepingLast: true, read) { _, recording in recording.last?.node as? LockedProperty }
   }
 }

@@ -68,6 +68,17 @@ package struct KeyPathShape {
     return isSettable
   }
 
+  /// Whether the path may end in a part of a property's value, such as a member of a struct.
+  package var mayEndInsideValue: Bool {
+    guard isUnderstood else { return true }
+    if isSingleStep { return false }
+    var endsOnObject: Bool = false
+    _ = RuntimeLayout.forEachComponent(of: keyPath) { component in
+      endsOnObject = if case .accessor(let accessor) = component { accessor.isOnObject } else { false }
+    }
+    return !endsOnObject
+  }
+
   /// The value of the path. `root` and `Value` must be of the key path's own types.
   ///
   /// - Parameter fallback: Reads the path through the standard library.

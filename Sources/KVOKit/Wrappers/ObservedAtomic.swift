@@ -4,7 +4,8 @@
 /// batches do not merge the changes.
 ///
 /// A mutation in place, such as `count += 1` or `items.append(item)`, is one step, unless the property has a `willSet` or
-/// `didSet`. For anything longer, use ``KeyValueObservable/withLock(_:_:)`` or ``withLocks(_:_:_:_:_:)``.
+/// `didSet`, or is reached with `object[keyPath:]`. For anything longer, use
+/// ``KeyValueObservable/withLock(_:_:)`` or ``withLocks(_:_:_:_:_:)``.
 @propertyWrapper
 public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapper {
   /// What `$property` gives. Its only use is as the end of a key path for `withLock` and `withLocks`.

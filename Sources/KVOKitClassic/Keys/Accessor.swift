@@ -23,15 +23,21 @@ final class Accessor: @unchecked Sendable {
   ) {
     self.read = read
     self.subscribe = subscribe
+    shape = KeyPathShape(keyPath)
+    var store: (AnyObject, Any) -> Bool = store
+    if let writable, shape.mayEndInsideValue {
+      store = { [store] object, value in
+        assigningInOneStep(to: writable, of: unsafeDowncast(object, to: Root.self)) { store(object, value) }
+      }
+    }
     if Nesting.isUnbounded(in: Value.self) {
       storeAsItIs = { _, _ in false }
     } else if let optional = Value.self as? any OptionalValue.Type {
-      storeAsItIs = { object, value in store(object, optional.wrapped(ifExact: value)) }
+      storeAsItIs = { [store] object, value in store(object, optional.wrapped(ifExact: value)) }
     } else {
       storeAsItIs = store
     }
     property = TypedProperty(keyPath: keyPath, writable: writable, validator: validate, boxing: boxing)
-    shape = KeyPathShape(keyPath)
   }
 
   @inlinable @inline(__always)

@@ -65,7 +65,10 @@ struct TypedProperty<Root: KeyValueObservable, Value>: NamedProperty {
     let root: Root = root(object)
     var result: Value = try blaming(key, of: object) { () throws(Refusal) in try convert(value) }
     if validating, let validator { result = try validator(root, result) }
-    return (boxing.box(result), { [result] in root[keyPath: writable] = result })
+    let assign: () -> Void = { [result] in
+      assigningInOneStep(to: writable, of: root) { root[keyPath: writable] = result }
+    }
+    return (boxing.box(result), assign)
   }
 
   func updateAtomically(in object: AnyObject, _ transform: (Any?) throws -> Any?) throws -> Bool {

@@ -43,14 +43,14 @@ extension LockedProperty {
 
   /// Makes a read and a write through the property's own accessors one step. Their notifications wait until it is over.
   ///
-  /// This is for a path that hides its end. It may be a computed property, whose accessors must not be bypassed.
+  /// This is for a path that hides its end, or goes on into the value. Its accessors must not be bypassed.
   @usableFromInline
-  final func lend<Failure>(to body: () throws(Failure) -> Void) throws(Failure) {
+  final func lend<Result, Failure>(to body: () throws(Failure) -> Result) throws(Failure) -> Result {
     let scheduler: Scheduler = .current
     acquireLockForWriting()
     let isOutermost: Bool = beginLoan(on: scheduler)
     lock.unlock()
-    try scheduler.holdingDeliveries(body) {
+    return try scheduler.holdingDeliveries(body) {
       acquireLock()
       let wasRecalled: Bool = borrower != Self.currentBorrower(on: scheduler)
       if isOutermost, !wasRecalled { endLoan() }
