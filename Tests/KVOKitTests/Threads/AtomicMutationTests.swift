@@ -106,6 +106,24 @@ struct AtomicMutationTests {
     observation.invalidate()
   }
 
+  @Test func theyAlsoWaitInATaskAndAcrossAnAwait() async {
+    func change(_ value: inout Int, of stats: Stats) async {
+      stats.log = [2]
+      await Task.yield()
+      value += 1
+    }
+    let stats = Stats()
+    let observation = stats.observe(\.log) { stats, _ in stats.hits += 10 }
+    mutate(&stats.hits) { hits in
+      stats.log = [1]
+      hits += 1
+    }
+    #expect(stats.hits == 11)
+    await change(&stats.hits, of: stats)
+    #expect(stats.hits == 22)
+    observation.invalidate()
+  }
+
   @Test func aWriteFromInsideTheMutationIsReportedEachTime() {
     let stats = Stats()
     let diagnostics = Diagnostics.capture {

@@ -5,31 +5,31 @@ extension AtomicProperty {
     /// That of the value that was copied.
     @usableFromInline let version: Version
     @usableFromInline let beganLoan: Bool
-    /// Set if the mutation holds back what it writes to other properties, whose handlers might write to this one.
-    ///
-    /// One that may suspend does not. It would need a ``TaskHold``, which costs several times as much as all the rest.
-    @usableFromInline let holdsDeliveries: Bool
+    /// A mutation holds back what it writes to other properties, whose handlers might write to this one. If it may
+    /// suspend, the hold is on its task and not on the thread.
+    @usableFromInline let holdsTask: Bool
 
     @inlinable
-    init(version: Version, beganLoan: Bool, holdsDeliveries: Bool) {
-      (self.version, self.beganLoan, self.holdsDeliveries) = (version, beganLoan, holdsDeliveries)
+    init(version: Version, beganLoan: Bool, holdsTask: Bool) {
+      (self.version, self.beganLoan, self.holdsTask) = (version, beganLoan, holdsTask)
     }
   }
 
   @inlinable
   func beginMutation(maySuspend: Bool) -> (copy: Value, mutation: Mutation) {
     Scheduler.withCurrent { scheduler in
+      if _slowPath(maySuspend) { TaskHold.begin() }
       acquireLockForWriting()
       defer { lock.unlock() }
       if !maySuspend { scheduler.beginHold() }
-      return (value, Mutation(version: version, beganLoan: beginLoan(on: scheduler), holdsDeliveries: !maySuspend))
+      return (value, Mutation(version: version, beganLoan: beginLoan(on: scheduler), holdsTask: maySuspend))
     }
   }
 
   @inlinable
   func end(_ mutation: Mutation, storing newValue: Value, in owner: AnyObject) {
     Scheduler.withCurrent { scheduler in
-      if mutation.holdsDeliveries { scheduler.holds &-= 1 }
+      if _slowPath(mutation.holdsTask) { TaskHold.end() } else { scheduler.holds &-= 1 }
       acquireLock()
       if _slowPath(borrower != Self.currentBorrower(on: scheduler)) { waitForLoans() }
       if mutation.beganLoan { endLoan() }
