@@ -1,4 +1,5 @@
 import CKVOKit
+import Dispatch
 import Synchronization
 
 // A loan makes a read and a later write one step, without holding the lock in between. Other writers wait for it, and
@@ -12,7 +13,7 @@ extension LockedProperty {
   // The pauses of `kvo_back_off` grow from a few cycles to a millisecond.
   private static var pausesWhileSpinning: Int { 64 }
   private static var pausesUntilStarving: Int { 88 }
-  private static var pausesInASecond: Int { 1_100 }
+  private static var patience: DispatchTimeInterval { .seconds(1) }
 
   /// A task may move to another thread in the middle of a loan, and leave its former thread to other tasks.
   @inlinable @inline(__always)
@@ -68,15 +69,17 @@ extension LockedProperty {
     // The borrower is a task that has suspended, or else it would have this thread.
     if loanThread.load(ordering: .relaxed) == thread { return endLoan() }
 
-    var (pauses, recallAt, seen): (Int, Int, Version) = (0, Self.pausesInASecond, version)
+    var (pauses, recallAt, seen): (Int, DispatchTime?, Version) = (0, nil, version)
     var isListed: Bool = false
     while borrower != 0 || (nextWriter != 0 && nextWriter != thread) {
       // Each loan has a second of its own.
-      if exchange(&seen, with: version) != seen { recallAt = pauses + Self.pausesInASecond }
+      if exchange(&seen, with: version) != seen { recallAt = nil }
       if pauses >= Self.pausesWhileSpinning {
         if !exchange(&isListed, with: true) { _ = Wait.begin(.loan(self), on: thread) }
         if Wait.endIfInCycle(on: thread) { isListed = false }
-        if !isListed || (borrower != 0 && pauses >= recallAt) { break }
+        let deadline: DispatchTime = recallAt ?? .now() + Self.patience
+        if !isListed || (borrower != 0 && .now() > deadline) { break }
+        recallAt = deadline
       }
       if pauses >= Self.pausesUntilStarving, nextWriter == 0 { nextWriter = thread }
       lock.unlock()
