@@ -16,7 +16,22 @@ struct PathTrace: Sendable {
   /// After every earlier store on this thread, and before every later one.
   let time: UInt64
 
+  /// Threads that write without pause would otherwise keep a read from returning.
+  private static var maximumReads: Int { 100 }
+
+  /// Reads again if another thread has written between two of the path's reads.
   static func read<Root: AnyObject, Value>(_ keyPath: KeyPath<Root, Value>, of root: Root) -> (Value, PathTrace) {
+    for _ in 1..<maximumReads {
+      let (value, trace, mayBeTorn): (Value, PathTrace, Bool) = readOnce(keyPath, of: root)
+      if !mayBeTorn { return (value, trace) }
+    }
+    let (value, trace, _): (Value, PathTrace, Bool) = readOnce(keyPath, of: root)
+    return (value, trace)
+  }
+
+  private static func readOnce<Root: AnyObject, Value>(_ keyPath: KeyPath<Root, Value>, of root: Root)
+    -> (Value, PathTrace, mayBeTorn: Bool)
+  {
     let scheduler: Scheduler = .current
     return scheduler.record {
       root[keyPath: keyPath]
@@ -29,8 +44,22 @@ struct PathTrace: Sendable {
       let terminal: Node? = PathEnding.keyPath(KeyPathShape(keyPath)).terminal(
         in: recording, from: root, ifUnsure: true)
       let now: UInt64 = Version.initial.next(on: scheduler).time
-      return (value, PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: now))
+      let trace = PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: now)
+      return (value, trace, recording.mayBeTorn)
     }
+  }
+}
+
+extension Recording {
+  /// Whether another thread has changed one of several shared inputs since it was read. Only with no edges to follow.
+  fileprivate var mayBeTorn: Bool {
+    guard traits.contains(.mayTear), !traits.contains(.open) else { return false }
+    return hasStaleRead
+      || newReads.elements.contains { read in
+        let node: Node = read.node.takeUnretainedValue()
+        guard node.traits.contains(.shared), written?.contains(ObjectIdentifier(node)) != true else { return false }
+        return node.asCached?.state.isClean == false || node.version != read.version
+      }
   }
 }
 

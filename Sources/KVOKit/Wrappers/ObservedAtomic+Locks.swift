@@ -29,7 +29,7 @@ extension KeyValueObservable {
 /// }
 /// ```
 ///
-/// Other threads, and the observers of a path over both, see both values old or both new. The order of the arguments
+/// Other calls, and the observers of a path over both, see both values old or both new. The order of the arguments
 /// cannot cause a deadlock. Naming one property twice stops the program. The rules of
 /// ``KeyValueObservable/withLock(_:_:)`` apply to `body`.
 @inlinable

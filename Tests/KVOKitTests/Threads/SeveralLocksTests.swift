@@ -82,6 +82,42 @@ struct SeveralLocksTests {
     #expect(counter.count == 4_000 && counter.other == 8_000)
   }
 
+  /// Has another thread make a transfer between the two reads of a sum, once `interruptions` is set.
+  private final class Accounts: SharedObservable, @unchecked Sendable {
+    @ObservedAtomic var left: Int = 0
+    @ObservedAtomic var right: Int = 0
+    @Computed({ (accounts: Accounts) in accounts.total }) var cachedTotal: Int
+    let interruptions: Log<Bool> = Log()
+
+    var total: Int {
+      let first = left
+      let script = interruptions.take()
+      script.dropFirst().forEach(interruptions.add)
+      if script.first == true {
+        runTogether(threads: 1) { _ in withLocks(self, \.$left, self, \.$right) { ($0, $1) = ($0 - 1, $1 + 1) } }
+      }
+      return first + right
+    }
+  }
+
+  @Test(arguments: 0..<2)
+  func aBindingNeverCopiesHalfATransfer(readsBefore: Int) {
+    let (accounts, target, copies) = (Accounts(), Counter(), Log<Int?>())
+    let observations = [
+      accounts.bind(\.total, to: target, \.count), target.observe(\.count, options: .new) { copies.add($1.newValue) },
+    ]
+    (Array(repeating: false, count: readsBefore) + [true]).forEach(accounts.interruptions.add)
+    accounts.left = 5
+    #expect(accounts.right == 1 && Set(copies.entries) == [5])
+    extendLifetime(observations)
+  }
+
+  @Test func aCachedValueNeverGivesHalfATransfer() {
+    let accounts = Accounts()
+    accounts.interruptions.add(true)
+    #expect(accounts.cachedTotal == 0 && accounts.right == 1)
+  }
+
   /// Every kind of write keeps the total of the balances, or adds to a tally that its thread also counts.
   @Test(arguments: seeds(40))
   func randomTransfersAndMutationsLoseNothingAndNeverShowHalfDone(seed: UInt64) {

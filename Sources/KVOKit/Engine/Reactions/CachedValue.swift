@@ -63,7 +63,7 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 }
 
 extension CachedNode {
-  /// A `deinit` that writes an input after every run would otherwise keep a read from returning.
+  /// A `deinit` or a thread that writes an input during or after every run would otherwise keep a read from returning.
   private static var maximumRefreshes: Int { 100 }
 
   /// Brings the value up to date, and counts that as a read. Returns true if it could not, because of a cycle.
@@ -83,6 +83,9 @@ extension CachedNode {
       refreshesLeft &-= 1
       if _slowPath(state.isStale) {
         if found.isClean, refreshesLeft > 0, !traits.contains(.shared) { continue }
+        // Another thread may have written between two of the formula's reads. The engine checks its own readings.
+        let mayBeTorn: Bool = found.isStale && traits.contains(.mayTear) && !traits.contains(.open)
+        if mayBeTorn, refreshesLeft > 0, !ReadMode.current.contains(.calledByEngine) { continue }
         Recording.withCurrent { $0.noteStaleRead() }
       }
       recordRead(at: version, traits: traits, in: owner)
