@@ -15,7 +15,8 @@ final class Rollback {
   static func run(from start: Int, in log: UndoLog) {
     let rollback = Rollback(from: start, in: log)
     rollback.readLog(isFirst: true)
-    for part in rollback.changes.parts.reversed() { rollback.restore(part) }
+    let parts: [PropertyChanges.Part] = rollback.changes.parts.reversed()
+    PropertyReference.restoreTogether(parts, of: \.property, rollback.restore).forEach(rollback.restore)
     // The other thread's edits fit only the values that it saw, so the history must hear of all stores to such a property.
     log.revise(from: start) { index, entry in
       guard rollback.spent.contains(index) else { return entry.author }

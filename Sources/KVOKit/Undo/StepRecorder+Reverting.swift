@@ -15,7 +15,7 @@ extension StepRecorder {
     let inverse: UndoStep = makeStep()
 
     // An object is written only once it is back, so that observers of the document hear of that.
-    var ready: Queue<PropertyChanges.Part> = Queue()
+    var ready: [PropertyChanges.Part] = []
     var waiting: [ObjectIdentifier: PropertyChanges] = [:]
     for part in step.changes.parts.reversed() {
       let owner: ObjectIdentifier = part.property.id.owner
@@ -28,14 +28,20 @@ extension StepRecorder {
       spent.append(changes)
     }
 
+    func takeBack(_ part: PropertyChanges.Part) {
+      if let delta: any Delta = revert(part, part.property.isWeak ? Referee(isNeeded: false) : referee) {
+        inverse.changes.append(PropertyChanges.Part(property: part.property, delta: delta))
+      }
+    }
+
     repeat {
-      while let part: PropertyChanges.Part = ready.popFirst() {
-        if let delta: any Delta = revert(part, part.property.isWeak ? Referee(isNeeded: false) : referee) {
-          inverse.changes.append(PropertyChanges.Part(property: part.property, delta: delta))
-        }
-        for owner in journal.takeReturned() {
-          inverse.returned.insert(owner)
-          release(owner)
+      while !ready.isEmpty {
+        for part in PropertyReference.restoreTogether(exchange(&ready, with: []), of: \.property, takeBack) {
+          takeBack(part)
+          for owner in journal.takeReturned() {
+            inverse.returned.insert(owner)
+            release(owner)
+          }
         }
       }
       waiting.keys.filter(journal.covers).forEach(release)

@@ -19,6 +19,8 @@ final class PropertyReference {
   private let field: WrappedField
   private let owner: AnyObject?
   private let journal: Journal
+  /// Nil except within `restoreTogether`. It has what must not be released under the locks.
+  private var keptUnderLock: [Any?]?
 
   init(to field: WrappedField, of member: Coverage.Member, in journal: Journal, isAtomic: Bool, isManual: Bool) {
     (self.field, owner, self.journal, self.isAtomic) = (field, member.object, journal, isAtomic)
@@ -48,6 +50,48 @@ final class PropertyReference {
   /// - Parameter plan: Is given the present value, and is called again if the user's code has written that since.
   func restore(plan: (Any) -> Restoration?) {
     guard let object: AnyObject = owner ?? journal.root else { return }
-    (field.property(of: object) as? any RestorableProperty)?.restore(in: object, plan: plan)
+    let property: Property = field.property(of: object)
+    if keptUnderLock != nil, let locked = property as? any LockedRestorableProperty {
+      let kept: Any? = locked.restoreUnderLock(in: object, plan: plan)
+      keptUnderLock?.append(kept)
+    } else {
+      (property as? any RestorableProperty)?.restore(in: object, plan: plan)
+    }
+  }
+
+  // MARK: - Several as one
+
+  /// Thread Sanitizer stops a program in which one thread holds 64 locks.
+  private static var maximumLocks: Int { 32 }
+
+  /// Calls `restore` for the changes of atomic properties under all their locks, so that no thread sees only some of them
+  /// made. It returns the other changes.
+  ///
+  /// Links are among those, since a store to one makes the journal read the properties of the objects that come and go.
+  static func restoreTogether<Change>(
+    _ changes: [Change], of property: (Change) -> PropertyReference, _ restore: (Change) -> Void
+  ) -> [Change] {
+    func isLockable(_ change: Change) -> Bool { property(change).isAtomic && !property(change).isLink }
+    let together: [Change] = changes.filter(isLockable)
+    let references: [PropertyReference] = together.map(property)
+    let distinct: [PropertyID: PropertyReference] = Dictionary(references.map { ($0.id, $0) }) { first, _ in first }
+    guard (2...maximumLocks).contains(distinct.count) else { return changes }
+
+    let scheduler: Scheduler = .current
+    scheduler.holdingDeliveries {
+      // The user has not asked for these locks together, so waiting for one with another could deadlock a sound program.
+      let members: [LockedProperty.Member] = LockedProperty.acquireLocks(
+        of: distinct.values.compactMap(\.member), maximumRetreats: .max, on: scheduler)
+      for reference in references { reference.keptUnderLock = [] }
+      together.forEach(restore)
+      LockedProperty.releaseLocks(of: members[...])
+      for reference in references { reference.keptUnderLock = nil }
+    }
+    return changes.filter { !isLockable($0) }
+  }
+
+  private var member: LockedProperty.Member? {
+    guard let object: AnyObject = owner ?? journal.root else { return nil }
+    return (field.property(of: object) as? LockedProperty).map { LockedProperty.Member($0, of: object) }
   }
 }

@@ -13,9 +13,6 @@ extension LockedProperty {
     }
   }
 
-  /// After giving way this often to mutations in place, a thread waits for them with the locks that it has.
-  private static var maximumRetreats: Int { 8 }
-
   /// Runs `body` under the locks of all the properties. It must change each of them through `mutateUnderLock`.
   @inlinable
   static func withLocks<Result, Failure>(of members: [Member], _ body: (Scheduler) throws(Failure) -> Result)
@@ -32,8 +29,12 @@ extension LockedProperty {
   }
 
   /// Takes the locks in order of address, so that no two threads can each have one that the other needs.
+  ///
+  /// - Parameter maximumRetreats: After giving way this often to other threads, it waits with the locks that it has.
   @usableFromInline
-  static func acquireLocks(of members: consuming [Member], on scheduler: Scheduler) -> [Member] {
+  static func acquireLocks(of members: consuming [Member], maximumRetreats: Int = 8, on scheduler: Scheduler)
+    -> [Member]
+  {
     members.sort { ObjectIdentifier($0.property) < ObjectIdentifier($1.property) }
     var (count, retreats): (Int, Int) = (0, 0)
     while count < members.count {
@@ -41,10 +42,13 @@ extension LockedProperty {
       if count > 0, members[count - 1].property === property {
         fatalError("withLocks was given \(property.describe(in: owner).qualifiedName) of one object twice.")
       }
-      property.acquireLock()
-      if property.keepsWritersOut, count > 0, retreats < maximumRetreats {
-        // The borrower may need one of the other locks, and its loan would then have to be recalled.
+      let mayRetreat: Bool = count > 0 && retreats < maximumRetreats
+      let isBusy: Bool = mayRetreat && !property.lock.lockIfFree()
+      if !mayRetreat { property.acquireLock() }
+      if mayRetreat, isBusy || property.keepsWritersOut && property.borrower != currentBorrower(on: scheduler) {
+        // Whoever has the lock or the loan may need one of the other locks.
         releaseLocks(of: members[..<count])
+        if isBusy { property.acquireLock() }
         property.waitForLoans()
         property.lock.unlock()
         (count, retreats) = (0, retreats + 1)
@@ -85,5 +89,16 @@ extension AtomicProperty {
       }
     }
     return try body(&value)
+  }
+
+  /// The same for an edit of a collection.
+  func editUnderLock(_ edit: Edit<Value>, in owner: AnyObject, keeping old: inout Value?, on scheduler: Scheduler) {
+    willStore(in: owner, on: scheduler)
+    if observerNeeds.contains(.oldBeforeEdit) { old = value }
+    edit.apply(to: &value)
+    guard advanceSharedVersion(on: scheduler) else { return }
+    let reactions: DependentList = dependentNeeds.isEmpty ? .empty : tellDependents(edit, of: owner, on: scheduler)
+    let new: Value? = observerNeeds.contains(.newAfterEdit) ? value : nil
+    postpone(Subscription.idsSoFar, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
   }
 }

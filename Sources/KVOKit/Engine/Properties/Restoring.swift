@@ -15,6 +15,11 @@ protocol RestorableProperty {
   func restore(in owner: AnyObject, plan: (Any) -> Restoration?)
 }
 
+protocol LockedRestorableProperty: LockedProperty {
+  /// The same, for a caller that has the lock. It returns what must not be released under that.
+  func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any?
+}
+
 /// The stores that undo has made, until their handlers have run. A binding must not replace those with converted values.
 enum RestoredStores {
   private static let storeCounts: Locked<[ObjectIdentifier: UInt8]> = Locked([:])
@@ -119,6 +124,22 @@ extension AtomicProperty: RestorableProperty {
     while !mutate(in: owner, isEdit: isEdit, attempt) { isEdit = false }
     // What they hold must not be released under the lock.
     extendLifetime(plans)
+  }
+}
+
+extension AtomicProperty: LockedRestorableProperty {
+  func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any? {
+    guard let restoration: Restoration = plan(value) else { return nil }
+    let (scheduler, change): (Scheduler, Edit<Value>) = (.current, restoration.change.typed())
+    restoration.willStore()
+    RestoredStores.addNextStore(of: self)
+    var old: Value?
+    if change.kind == .setting {
+      mutateUnderLock(in: owner, keeping: &old, on: scheduler) { $0 = change.newValue ?? $0 }
+    } else {
+      editUnderLock(change, in: owner, keeping: &old, on: scheduler)
+    }
+    return (restoration, old)
   }
 }
 
