@@ -8,7 +8,8 @@ dump_api() {
   mkdir -p "$2"
   echo "module CKVOKit { umbrella \"$1/CKVOKit/include\" export * }" >"$2/module.modulemap"
   for module in "${api_modules[@]}"; do
-    find "$1/$module" -name '*.swift' -print0 |
+    # The order of the files decides how the check pairs overloads.
+    find "$1/$module" -name '*.swift' -print0 | LC_ALL=C sort -z |
       xargs -0 swiftc -emit-module -wmo -experimental-skip-non-inlinable-function-bodies -swift-version 6 \
         -package-name kvokit -module-name "$module" -I "$2" -o "$2/$module.swiftmodule"
     swift-api-digester -dump-sdk -abort-on-module-fail -module "$module" -I "$2" -o "$2/$module.all.json"
@@ -26,8 +27,8 @@ api() {
       -input-paths "$scratch/api/new/$module.json" -o "$scratch/api/$module.report"
   done
   # A report is a list of headings, with one line under them for each break.
-  sed -E '/^(\/\*.*\*\/)?$/d' "$scratch"/api/*.report | sort -u >"$scratch/api/found"
-  sed -E '/^(#.*)?$/d' .ci/api-breaks | sort -u >"$scratch/api/listed"
+  sed -E '/^(\/\*.*\*\/)?$/d' "$scratch"/api/*.report | LC_ALL=C sort -u >"$scratch/api/found"
+  sed -E '/^(#.*)?$/d' .ci/api-breaks | LC_ALL=C sort -u >"$scratch/api/listed"
   # A line of the list that is no longer reported would excuse a later break.
   diff "$scratch/api/listed" "$scratch/api/found" ||
     fail "the breaks of the public API (>) are not those that .ci/api-breaks lists (<)"
