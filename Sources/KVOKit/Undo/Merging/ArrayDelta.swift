@@ -140,7 +140,8 @@ final class ArrayDelta<Element>: Delta {
     let (before, after): (Any?, Any?) = (fate.before?.value, fate.after?.value)
     if let before, after == nil, current == nil {
       guard newcomers.isEmpty || !newcomers.contains(ElementKey(of: before)) else { return nil }
-      return referee.permits(.element, putting: before) ? .putBack(before as! Element) : nil
+      let element: Any = referee.revised(before)
+      return referee.permits(.element, putting: element) ? .putBack(element as! Element) : nil
     }
     guard let after, let current else {
       referee.noteFailure(.element, taking: after, putting: before)

@@ -128,7 +128,9 @@ final class KeyedDelta<Entries: KeyedCollection>: Delta {
   private func undoing(_ done: Entries.Difference, in entries: Entries, _ claim: Claim, _ referee: Referee)
     -> Entries.Difference?
   {
-    func element(_ entry: Entries.Entry) -> Any { Entries.Value.self == Void.self ? entry.key : entry }
+    func element(_ entry: Entries.Entry) -> Any {
+      Entries.Value.self == Void.self ? entry.key : Entries(entries: [entry])
+    }
     let (before, after): (Any?, Any?) = (done.old.map(element), done.new.map(element))
     let current: Entries.Entry? =
       done.new.flatMap { entries.entry(like: $0.key) }
@@ -138,15 +140,20 @@ final class KeyedDelta<Entries: KeyedCollection>: Delta {
       return nil
     }
     // Someone else may have given it its former value already.
-    if let old = done.old, let current, KVOKit.areSame(old, current) { return nil }
+    if let old = done.old, let current, KVOKit.areSame(old, current) {
+      referee.noteFailure(.element, taking: after, putting: before)
+      return nil
+    }
     if done.old == nil, let new = done.new, let current,
       let merge = ValueMerge(keepingAdditionsTo: new.value, in: current.value)
     {
       return merge.result(referee).map { (current, (current.key, $0 as! Entries.Value)) }
     }
     guard let old = done.old, let new = done.new, let current, Entries.Value.self != Void.self else {
-      let isPermitted: Bool = referee.permits(.element, taking: current.map(element), expected: after, putting: before)
-      return isPermitted ? (current, done.old) : nil
+      let old: Entries.Entry? = done.old.map { ($0.key, referee.revised($0.value) as! Entries.Value) }
+      let isPermitted: Bool = referee.permits(
+        .element, taking: current.map(element), expected: after, putting: old.map(element))
+      return isPermitted ? (current, old) : nil
     }
     return ValueMerge(target: old.value, left: new.value, current: current.value).result(referee).map {
       (current, (old.key, $0 as! Entries.Value))

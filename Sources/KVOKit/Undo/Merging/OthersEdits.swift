@@ -19,6 +19,9 @@ struct OthersEdits {
   /// That of their latest store to a property that is a collection or holds objects.
   private(set) var lastReshaping: Int = 0
   private(set) var lastPlacing: Int = 0
+  /// When an undo last could not take an element with an id from where its step had put it. If a move was two steps, the
+  /// earlier one must then not put it back.
+  private(set) var strays: [ElementKey: Int] = [:]
   private var records: [WordKey: Record] = [:]
   private var sweeps: SweepSchedule = SweepSchedule()
 
@@ -67,6 +70,9 @@ struct OthersEdits {
 
   /// What an undo could not move because of them counts as put there by them.
   mutating func noteStranded(by referee: Referee, at time: Int) {
+    for (key, tally) in referee.tallies where tally.isMissing {
+      if case .id = key { strays[key] = time }
+    }
     for (property, objects) in referee.stranded {
       lastPlacing = time
       for object in objects.values { update(object) { ($0.placed[property], $0.takenOver) = (time, time) } }

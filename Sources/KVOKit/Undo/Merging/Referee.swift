@@ -19,10 +19,13 @@ final class Referee {
     fileprivate var isTakenAsElement: Bool = false
     fileprivate var isMissingAsElement: Bool = false
     fileprivate var isMissingFromSlot: Bool = false
-    fileprivate var hasLostItsPlace: Bool = false
+    /// The properties that it should have gone back to, and cannot.
+    fileprivate(set) var lostPlaces: [PropertyID] = []
+    /// Whether it has an id, and was not yet there when the step left the value that it is taken away with.
+    fileprivate var isLaterAddition: Bool = false
 
     /// Whether it is no longer where the step put it. A slot, such as a selection, counts only if nothing else does.
-    fileprivate var isMissing: Bool { isMissingAsElement || isMissingFromSlot && !isTakenAsElement }
+    var isMissing: Bool { isMissingAsElement || isMissingFromSlot && !isTakenAsElement }
   }
 
   /// False if nobody else has edited the document since the step, so that there is nothing to decide.
@@ -37,12 +40,25 @@ final class Referee {
   /// What must not be put anywhere, and what must not be taken from where it is.
   private var barred: Set<ElementKey> = []
   private var anchored: Set<ElementKey> = []
+  /// The elements with an id that the undo takes away, and that others have edited. A step has only copies of these.
+  private var revisions: [ElementKey: (left: Any, current: Any)] = [:]
+  private var hasNewRevisions: Bool = false
 
   init(isNeeded: Bool) {
     self.isNeeded = isNeeded
   }
 
   // MARK: - For the deltas
+
+  /// If so, even a value that is as the step left it must be merged, for the elements in it to be ``revised(_:)``.
+  var hasRevisions: Bool { !revisions.isEmpty }
+
+  /// An element that is to be put back, with the edits that others made to it in the place that the step moved it to.
+  func revised(_ element: Any) -> Any {
+    guard hasRevisions, let (left, current) = revisions[ElementKey(of: element)] else { return element }
+    if areSame(element, left) { return current }
+    return ValueMerge(target: element, left: left, current: current).result(Referee(isNeeded: false)) ?? current
+  }
 
   /// Whether one value may be taken away and another put in its place.
   ///
@@ -51,7 +67,8 @@ final class Referee {
     guard isNeeded else { return true }
     let (present, wanted): (Contents, Contents) = (Contents(current, place), Contents(target, place))
     let (taken, put): (Contents, Contents) = (present.without(wanted), wanted.without(present))
-    guard rehearsing?.isInDocument != false, anchored.isDisjoint(with: taken.keys), barred.isDisjoint(with: put.keys)
+    guard rehearsing?.isInDocument != false, anchored.isDisjoint(with: taken.keys), barred.isDisjoint(with: put.keys),
+      !put.identified.contains(where: isOutdated)
     else {
       guard let (property, isInDocument) = rehearsing else { return false }
       noteFailure(place, taking: expected, putting: target)
@@ -61,7 +78,9 @@ final class Referee {
       return false
     }
     guard let property: PropertyID = rehearsing?.property else { return true }
-    noteMissing(Contents(expected, place).without(present).without(wanted), from: place)
+    let left = Contents(expected, place)
+    noteMissing(left.without(present).without(wanted), from: place)
+    noteEdits(of: taken, since: left)
     update(taken) { tally in
       tally.takenFrom.append(property)
       if place == .element { tally.isTakenAsElement = true }
@@ -72,14 +91,31 @@ final class Referee {
   }
 
   func noteFailure(_ place: Place, taking expected: Any?, putting target: Any?) {
-    guard rehearsing != nil else { return }
+    guard let property: PropertyID = rehearsing?.property else { return }
     let (left, wanted): (Contents, Contents) = (Contents(expected, place), Contents(target, place))
     noteMissing(left.without(wanted), from: place)
-    update(wanted.without(left)) { $0.hasLostItsPlace = true }
+    update(wanted.without(left)) { $0.lostPlaces.append(property) }
+  }
+
+  private func isOutdated(_ key: ElementKey, _ element: Any) -> Bool {
+    revisions[key].map { areSame($0.left, element) } == true
+  }
+
+  private func noteEdits(of taken: Contents, since left: Contents) {
+    for (key, current) in taken.identified {
+      guard let earlier: Any = left.identified[key] else {
+        tallies[key, default: Tally()].isLaterAddition = true
+        continue
+      }
+      if revisions[key] == nil, !areSame(earlier, current) {
+        (revisions[key], hasNewRevisions) = ((earlier, current), true)
+      }
+    }
   }
 
   private func noteMissing(_ contents: Contents, from place: Place) {
     update(contents) { if place == .element { $0.isMissingAsElement = true } else { $0.isMissingFromSlot = true } }
+    for key in contents.identified.keys { tallies[key]?.isMissingAsElement = true }
   }
 
   private func update(_ contents: Contents, _ body: (inout Tally) -> Void) {
@@ -89,18 +125,19 @@ final class Referee {
   // MARK: - Between rehearsals
 
   func beginRehearsal() {
-    (tallies, arrivals, stranded) = ([:], [], [:])
+    (tallies, arrivals, stranded, hasNewRevisions) = ([:], [], [:], false)
   }
 
-  /// Forbids the half of each move whose other half has failed. It returns whether there was any.
+  /// Forbids the half of each move whose other half has failed. It returns whether to rehearse again.
   ///
-  /// - Parameter mayReturn: Whether an object may be given a place without losing one.
-  func forbidHalfMoves(mayReturn: (AnyObject) -> Bool) -> Bool {
+  /// - Parameter mayReturn: Whether an object or an element may be given a place without losing one.
+  func forbidHalfMoves(mayReturn: (ElementKey, AnyObject?) -> Bool) -> Bool {
+    guard !hasNewRevisions else { return true }
     let count: Int = barred.count + anchored.count
     for (key, tally) in tallies {
       if !tally.putInto.isEmpty {
-        if tally.isMissing || tally.takenFrom.isEmpty && tally.object.map(mayReturn) == false { barred.insert(key) }
-      } else if !tally.takenFrom.isEmpty, tally.hasLostItsPlace, !tally.isMissing {
+        if tally.isMissing || tally.takenFrom.isEmpty && !mayReturn(key, tally.object) { barred.insert(key) }
+      } else if !tally.takenFrom.isEmpty, tally.isLaterAddition || !tally.lostPlaces.isEmpty && !tally.isMissing {
         anchored.insert(key)
       }
     }
@@ -109,24 +146,5 @@ final class Referee {
 
   func anchor(_ object: AnyObject) {
     anchored.insert(.object(ObjectIdentifier(object)))
-  }
-
-  /// The objects in a value, and for an element its own key too.
-  private struct Contents {
-    private(set) var keys: Set<ElementKey> = []
-    private(set) var objects: [ElementKey: AnyObject] = [:]
-
-    init(_ value: Any?, _ place: Place) {
-      for object in ObjectSearch.objects(in: value) { objects[.object(ObjectIdentifier(object))] = object }
-      keys = Set(objects.keys)
-      if place == .element, let key: ElementKey = value.map(ElementKey.init), key.isHashed { keys.insert(key) }
-    }
-
-    func without(_ other: Contents) -> Contents {
-      var rest: Contents = self
-      rest.keys.subtract(other.keys)
-      rest.objects = objects.filter { other.objects[$0.key] == nil }
-      return rest
-    }
   }
 }

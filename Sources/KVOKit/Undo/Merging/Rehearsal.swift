@@ -53,7 +53,8 @@ final class Rehearsal {
     if isInDocument { hasEffect = true }
   }
 
-  private func mayReturn(_ object: AnyObject) -> Bool {
+  private func mayReturn(_ key: ElementKey, _ object: AnyObject?) -> Bool {
+    guard let object else { return others.strays[key, default: 0] <= step.time }
     guard let record: OthersEdits.Record = others[object] else { return true }
     let isPlaced: Bool = record.placed.values.contains { $0 > step.time }
     if journal.covers(ObjectIdentifier(object)) {

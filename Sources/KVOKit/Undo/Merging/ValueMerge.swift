@@ -11,7 +11,7 @@ struct ValueMerge {
 
   /// Nil if the value must stay as it is.
   func result(_ referee: Referee) -> Any? {
-    if !areSame(left, current), let merge: (Referee) -> Any? = mergeOfParts {
+    if referee.hasRevisions || !areSame(left, current), let merge: (Referee) -> Any? = mergeOfParts {
       return merge(referee).flatMap { areSame($0, current) ? nil : .some($0) }
     }
     return referee.permits(.slot, taking: current, expected: left, putting: target) ? .some(target) : nil
