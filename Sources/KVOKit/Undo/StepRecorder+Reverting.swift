@@ -9,15 +9,15 @@ extension StepRecorder {
   /// Takes back what is left of a step, and returns what that did. Nil if nothing was left.
   func revert(_ step: UndoStep) -> UndoStep? {
     for absence in step.absences where !absence.edits.isEmpty { step.changes.append(absence.takeEdits()) }
-    let referee: Referee =
-      isContested(step) ? Rehearsal(of: step, after: others, in: journal).referee : Referee(isNeeded: false)
+    let rehearsal: Rehearsal? = isContested(step) ? Rehearsal(of: step, after: others, in: journal) : nil
+    let referee: Referee = rehearsal?.referee ?? Referee(isNeeded: false)
     noteStranded(by: referee)
     let inverse: UndoStep = makeStep()
 
     // An object is written only once it is back, so that observers of the document hear of that.
     var ready: [PropertyChanges.Part] = []
     var waiting: [ObjectIdentifier: PropertyChanges] = [:]
-    for part in step.changes.parts.reversed() {
+    for part in step.changes.parts.reversed() where rehearsal?.keptLinks.contains(part.property.id) != true {
       let owner: ObjectIdentifier = part.property.id.owner
       if journal.covers(owner) { ready.append(part) } else { waiting[owner, default: PropertyChanges()].append(part) }
     }

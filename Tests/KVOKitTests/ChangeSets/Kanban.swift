@@ -3,6 +3,7 @@ import KVOKit
 final class KanbanCard: KeyValueObservable, HashedTopic, CustomStringConvertible, @unchecked Sendable {
   let id: Int
   @Observed var title = ""
+  @ObservedWeak var column: KanbanColumn?
 
   init(_ id: Int) { self.id = id }
 

@@ -105,6 +105,8 @@ private final class Editors {
   /// The cards that were there at the start or that the other added, and that nobody has deleted.
   private var mustStay: Set<KanbanCard> = []
   private var mustStayAway: Set<KanbanCard> = []
+  /// An undo may stop between the move of such a card and the write of its link.
+  private var movedInSteps: Set<KanbanCard> = []
 
   init(seed: UInt64) {
     random = SeededGenerator(state: seed)
@@ -117,6 +119,9 @@ private final class Editors {
   func check() {
     let cards = board.cards
     checkInvariants([board, board.archive] + board.columns + cards)
+    for card in cards where !movedInSteps.contains(card) {
+      #expect(card.column === holder(of: card), "\(card) in \(board.snapshot)")
+    }
     #expect(cards.count == Set(cards).count, "\(board.snapshot)")
     #expect(mustStay.isSubset(of: cards) && mustStayAway.isDisjoint(with: cards), "\(board.snapshot)")
   }
@@ -158,6 +163,7 @@ private final class Editors {
     take(card)
     put(card)
     mustStay.remove(card)
+    movedInSteps.insert(card)
   }
 
   func editAsOther() {
@@ -220,6 +226,11 @@ private final class Editors {
     case 12: board.drafts = [card] + (board.drafts ?? [])
     default: board.archive.cards += [card]
     }
+    card.column = holder(of: card)
+  }
+
+  private func holder(of card: KanbanCard) -> KanbanColumn? {
+    (board.columns + [board.archive]).first { $0.cards.contains(card) }
   }
 
   private func take(_ card: KanbanCard) {
@@ -240,5 +251,6 @@ private final class Editors {
     board.pile.remove(card)
     for (desk, other) in board.desks where other === card { board.mutableDictionaryValue(for: \.desks)[desk] = nil }
     if board.cover === card { board.cover = nil }
+    card.column = nil
   }
 }

@@ -272,6 +272,40 @@ import Testing
     #expect(doing.cards == [card] && todo.cards == [])
   }
 
+  func move(to column: KanbanColumn) {
+    card.column?.cards = []
+    column.cards.append(card)
+    card.column = column
+  }
+
+  @Test(arguments: [false, true], [false, true]) func aLinkToTheParentStaysWithTheCard(isOneStep: Bool, theyMove: Bool)
+  {
+    card.column = todo
+    let history = start()
+    if isOneStep { history.perform("Start") { move(to: doing) } } else { move(to: doing) }
+    history.withoutRecording { if theyMove { move(to: done) } else { board.lanes = [.init(id: 1)] } }
+    #expect(history.canUndo == !theyMove)
+    while history.canUndo { history.undo() }
+    #expect(card.column === (theyMove ? done : todo) && card.column?.cards == [card] && board.cards == [card])
+  }
+
+  @Test func itDoesNotGoBackToAColumnThatHasGone() {
+    card.column = todo
+    let history = start()
+    history.perform("Start") { move(to: doing) }
+    history.withoutRecording { board.columns = [doing] }
+    history.undo()
+    #expect(card.column === doing && doing.cards == [card])
+  }
+
+  @Test func anyOtherWeakLinkIsASingleValue() {
+    let history = start()
+    card.column = doing
+    history.withoutRecording { (card.column, board.lanes) = (todo, [.init(id: 1)]) }
+    history.undo()
+    #expect(card.column == nil)
+  }
+
   @Test func aColumnStaysIfSomeoneElseHasPutACardInIt() {
     let (history, column) = (start(), KanbanColumn())
     board.columns.append(column)

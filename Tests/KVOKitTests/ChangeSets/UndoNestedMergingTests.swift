@@ -63,6 +63,11 @@ import Testing
       undoing(Tree.leaf, mine: .wrapped(.branch([1])), theirs: .wrapped(.branch([1, 2]))) == .wrapped(.branch([2])))
   }
 
+  @Test func aPositionIdentifiesAValueOnlyAsAKey() {
+    #expect(undoing(["a", "b"], mine: ["mine", "b"], theirs: ["theirs", "b"]).sorted() == ["a", "b", "theirs"])
+    #expect(undoing([0: "a", 1: "b"], mine: [0: "mine", 1: "b"], theirs: [0: "theirs", 1: "b"]) == [0: "a", 1: "b"])
+  }
+
   @Test func anyOtherEnumIsASingleValue() {
     #expect(undoing(Content<Int>.text("a"), mine: .text("b"), theirs: .text("c")) == .text("a"))
     #expect(undoing(Content.list([1]), mine: .list([1, 2]), theirs: .text("c")) == .list([1]))

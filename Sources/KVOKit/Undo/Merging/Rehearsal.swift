@@ -3,6 +3,8 @@ final class Rehearsal {
   let referee: Referee = Referee(isNeeded: true)
   /// Whether undoing the step would change the document.
   private(set) var hasEffect: Bool = false
+  /// The weak properties that must stay as they are, since they name the holder of an object that does not move back.
+  private(set) var keptLinks: Set<PropertyID> = []
 
   private let step: UndoStep
   private let others: OthersEdits
@@ -12,17 +14,20 @@ final class Rehearsal {
   /// What the undo would take out of each property, and put in.
   private var taken: [PropertyID: Set<ObjectIdentifier>] = [:]
   private var put: [PropertyID: [AnyObject]] = [:]
+  /// The weak properties of objects in the document. They give no object a place, and are judged once all else is.
+  private var links: [PropertyChanges.Part] = []
 
   init(of step: UndoStep, after others: OthersEdits, in journal: Journal, budget: Int = .max) {
     (self.step, self.others, self.journal, self.budget) = (step, others, journal, budget)
     repeat { rehearse() } while referee.forbidHalfMoves(mayReturn: mayReturn) || anchorWhatOthersAddedTo()
     referee.rehearsing = nil
+    for link in links { if mustKeep(link) { keptLinks.insert(link.property.id) } else { hasEffect = true } }
     if self.budget < 0 { hasEffect = true }
   }
 
   private func rehearse() {
     referee.beginRehearsal()
-    (hasEffect, taken, put) = (false, [:], [:])
+    (hasEffect, taken, put, links) = (false, [:], [:], [])
     var waiting: [ObjectIdentifier: [PropertyChanges.Part]] = [:]
     let visitors: Set<ObjectIdentifier> = step.visitors
     for part in step.changes.parts {
@@ -46,10 +51,12 @@ final class Rehearsal {
   }
 
   private func rehearse(_ part: PropertyChanges.Part, isInDocument: Bool) {
+    guard !part.property.isWeak else {
+      links += isInDocument ? [part] : []
+      return
+    }
     referee.rehearsing = (part.property.id, isInDocument)
-    // A weak reference gives no object a place.
-    let judge: Referee = part.property.isWeak ? Referee(isNeeded: false) : referee
-    guard let value: Any = part.property.value, part.delta.reversal(from: value, judge) != nil else { return }
+    guard let value: Any = part.property.value, part.delta.reversal(from: value, referee) != nil else { return }
     if isInDocument { hasEffect = true }
   }
 
@@ -62,6 +69,37 @@ final class Rehearsal {
     }
     // Nothing tells whether an object that is not observable is in the document.
     return object is any KeyValueObservable ? record.removed <= step.time : !isPlaced && record.removed <= step.time
+  }
+
+  // MARK: - Links to parents
+
+  private func mustKeep(_ link: PropertyChanges.Part) -> Bool {
+    guard let delta = link.delta as? ValueDelta else { return false }
+    let child: ObjectIdentifier = link.property.id.owner
+    let (former, present): (AnyObject?, AnyObject?) = (
+      unwrappedObject(delta.old.value), link.property.value.flatMap(unwrappedObject)
+    )
+    let tally: Referee.Tally = referee.tallies[.object(child)] ?? Referee.Tally()
+    let isRefused: Bool = tally.isMissing || !tally.lostPlaces.isEmpty
+    guard isRefused || present !== unwrappedObject(delta.new.value) else { return false }
+
+    /// The properties of an object that have the child after the undo.
+    func places(in holder: AnyObject?) -> [(property: PropertyID, child: AnyObject?)] {
+      guard let holder else { return [] }
+      var found: [(PropertyID, AnyObject?)] = []
+      journal.forEachLink(of: holder) { property, targets in
+        let object: AnyObject? = targets.first { ObjectIdentifier($0) == child }
+        let stays: Bool = object != nil && !tally.takenFrom.contains(property)
+        if stays || tally.putInto.contains(property) { found.append((property, object)) }
+      }
+      return found
+    }
+    guard places(in: former).isEmpty else { return false }
+    if let former, tally.lostPlaces.contains(where: { $0.owner == ObjectIdentifier(former) }) { return true }
+    // If the link was a step of its own, only the record of their edits shows that they have moved the child.
+    return places(in: present).contains { property, child in
+      isRefused || child.flatMap { others[$0]?.placed[property] } ?? 0 > step.time
+    }
   }
 
   // MARK: - What other people have added

@@ -1,7 +1,7 @@
 /// The change of a property that is set as a whole.
 final class ValueDelta: Delta {
-  private let old: KeptValue
-  private var new: KeptValue
+  let old: KeptValue
+  private(set) var new: KeptValue
   private var keep: (Any) -> KeptValue
 
   let size: Int = 1

@@ -70,7 +70,7 @@ struct ValueMerge {
 extension ValueMerge {
   /// For a collection that the step brought into being. Nil unless others have added to it, so that it must stay.
   init?(keepingAdditionsTo left: Any, in current: Any) {
-    guard let empty: Any = Self.emptied(left), !areSame(left, current) else { return nil }
+    guard !areSame(left, current), let empty: Any = Self.emptied(left) else { return nil }
     self.init(target: empty, left: left, current: current)
     let rest: Any = result(Referee(isNeeded: false)) ?? current
     guard let nothing: Any = Self.emptied(rest), !areSame(rest, nothing) else { return nil }
