@@ -251,6 +251,5 @@ private final class Editors {
     board.pile.remove(card)
     for (desk, other) in board.desks where other === card { board.mutableDictionaryValue(for: \.desks)[desk] = nil }
     if board.cover === card { board.cover = nil }
-    card.column = nil
   }
 }

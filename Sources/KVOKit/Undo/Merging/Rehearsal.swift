@@ -96,6 +96,8 @@ final class Rehearsal {
     }
     guard places(in: former).isEmpty else { return false }
     if let former, tally.lostPlaces.contains(where: { $0.owner == ObjectIdentifier(former) }) { return true }
+    // The child should have left the document, where it would not have mattered what its link says.
+    if former != nil, tally.isMissing, tally.lostPlaces.isEmpty, tally.takenFrom.isEmpty { return true }
     // If the link was a step of its own, only the record of their edits shows that they have moved the child.
     return places(in: present).contains { property, child in
       isRefused || child.flatMap { others[$0]?.placed[property] } ?? 0 > step.time
