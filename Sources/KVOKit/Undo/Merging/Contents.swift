@@ -23,11 +23,16 @@ struct Contents {
 
   private mutating func findIdentified(in value: Any, isElement: Bool) {
     var unvisited: [(value: Any, isElement: Bool)] = [(value, isElement)]
-    func add(_ address: UnsafeRawPointer, _ layout: ValueLayout, isElement: Bool) {
-      switch layout.shape {
+    func addElements<Elements: Collection>(of elements: Elements) {
+      switch ValueLayout.of(Elements.Element.self).shape {
       case .opaque, .standard, .object: break
-      default: unvisited.append((layout.load(from: address), isElement))
+      default: unvisited += elements.map { ($0, true) }
       }
+    }
+    func addEntries(of entries: some KeyedCollection) {
+      let (keys, values) = entries.columns
+      addElements(of: keys)
+      addElements(of: values)
     }
 
     while let (value, isElement) = unvisited.popLast() {
@@ -36,13 +41,18 @@ struct Contents {
         case .opaque, .standard, .object, .existential:
           return
         case .container:
-          let isCollection: Bool = !(layout.type is any OptionalType.Type)
-          (value as? any ValueContainer)?.forEachElement { element, layout, _ in
-            add(element, layout, isElement: isCollection || isElement)
+          if layout.type is any OptionalType.Type {
+            if let wrapped: Any = (value as? any OptionalType)?.wrapped { unvisited.append((wrapped, isElement)) }
+          } else if let entries = value as? any KeyedCollection {
+            addEntries(of: entries)
+          } else if let elements = value as? any Collection {
+            addElements(of: elements)
           }
           return
         case .record:
-          for case (let field, let part?) in layout.fields { add(address + field.offset, part, isElement: false) }
+          for case (let field, let part?) in layout.fields {
+            unvisited.append((part.load(from: address + field.offset), false))
+          }
         case .enumeration:
           if let payload: Any = layout.enumCase(at: address).payload { unvisited.append((payload, false)) }
         }
