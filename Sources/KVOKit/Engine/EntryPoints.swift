@@ -25,3 +25,4 @@
 // - `PathTrace` and `recordedReadCount` tell what a read has touched.
 // - `PropertySnapshot` tells who depends on a property.
 // - `ValueLayout` tells what a value is made of, and `ObjectSearch` which objects it holds.
+// - `StoredField` lists the properties of a class for saving, and gives them the values that are loaded.

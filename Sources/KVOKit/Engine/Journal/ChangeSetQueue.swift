@@ -87,7 +87,8 @@ struct ChangeSetQueue {
     let turn: Turn.ID = scheduler.turnID
     let set: Unmanaged<PendingSet> =
       open.last { $0.turn == turn }.map(Unmanaged.passUnretained) ?? begin(turn, of: journal, on: scheduler)
-    if open.count == 1, latest.isEmpty { return set }
+    // A recorder has had each store at once, so its sets have no entries to keep in order.
+    if open.count == 1 && latest.isEmpty || journal.isForHistory { return set }
     return .passUnretained(order(set.takeUnretainedValue(), for: store.property, of: journal, on: scheduler))
   }
 

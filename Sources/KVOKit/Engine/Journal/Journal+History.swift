@@ -9,6 +9,12 @@ protocol StoreRecorder: AnyObject {
   func endSet(isInLoop: Bool)
   /// If not, the objects that other threads remove are let go of at once. The journal's lock is held.
   var hasUseForDepartures: Bool { get }
+  /// One whose `endSet` runs the user's code must come after the others, or its writes would join their set.
+  var turnOrder: Subscription.ID { get }
+}
+
+extension StoreRecorder {
+  var turnOrder: Subscription.ID { 0 }
 }
 
 /// An object whose stores a journal goes on hearing for as long as this lives, even while it is out of the document.

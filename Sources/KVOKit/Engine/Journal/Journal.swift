@@ -21,6 +21,7 @@ final class Journal: Reaction, @unchecked Sendable {
   let lock: BriefLock = BriefLock()
   let coverage: Coverage
   let turnOrder: Subscription.ID
+  let isForHistory: Bool
   @exclusivity(unchecked) private var queue: ChangeSetQueue = ChangeSetQueue()
   /// Only `react` uses it.
   @exclusivity(unchecked) private var delivering: ContiguousArray<PendingSet> = []
@@ -37,11 +38,10 @@ final class Journal: Reaction, @unchecked Sendable {
 
   private init(_ coverage: Coverage, root: WeakHandle, _ request: Request, for client: Client) {
     (self.coverage, self.client) = (coverage, client)
-    turnOrder = if case .history = client { 0 } else { Subscription.nextID() }
+    (isForHistory, turnOrder) =
+      if case .history(let recorder) = client { (true, recorder.turnOrder) } else { (false, Subscription.nextID()) }
     super.init(request, root: root, needs: .stores)
   }
-
-  private var isForHistory: Bool { turnOrder == 0 }
 
   func object(of member: Coverage.Member) -> AnyObject? {
     member.object ?? subscription.root?.object

@@ -60,7 +60,7 @@ struct JournalScope {
       followsLinks && $0.isLink && !(ignored + aside).contains($0)
     }
     let heard: [WrappedField] = layout.wrapped.filter { !ignored.contains($0) || aside.contains($0) }
-    return ChosenFields(heard: heard, links: links, aside: aside)
+    return ChosenFields(heard: heard, links: links, aside: aside, ignored: ignored)
   }
 }
 
@@ -71,9 +71,13 @@ final class ChosenFields {
   let heard: [WrappedField]
   let links: [ObjectField]
   let aside: [ObjectField]
+  let ignored: [ObjectField]
 
-  init(isObservable: Bool = true, heard: [WrappedField] = [], links: [ObjectField] = [], aside: [ObjectField] = []) {
-    (self.isObservable, self.heard, self.links, self.aside) = (isObservable, heard, links, aside)
+  init(
+    isObservable: Bool = true, heard: [WrappedField] = [], links: [ObjectField] = [], aside: [ObjectField] = [],
+    ignored: [ObjectField] = []
+  ) {
+    (self.isObservable, self.heard, self.links, self.aside, self.ignored) = (isObservable, heard, links, aside, ignored)
   }
 }
 
