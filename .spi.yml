@@ -1,4 +1,4 @@
 version: 1
 builder:
   configs:
-    - documentation_targets: [KVOKit, KVOKitClassic, KVOKitObservation]
+    - documentation_targets: [KVOKit, KVOKitClassic, KVOKitObservation, KVOKitArchiving]

@@ -30,6 +30,7 @@ let package: Package = Package(
     .library(name: "KVOKit", targets: ["KVOKit"]),
     .library(name: "KVOKitClassic", targets: ["KVOKitClassic"]),
     .library(name: "KVOKitObservation", targets: ["KVOKitObservation"]),
+    .library(name: "KVOKitArchiving", targets: ["KVOKitArchiving"]),
     .library(name: "KVOKitMacros", targets: ["KVOKitMacros"]),
     .executable(name: "config-watch", targets: ["ConfigWatch"]),
   ],
@@ -46,6 +47,7 @@ let package: Package = Package(
     .target(name: "KVOKit", dependencies: ["CKVOKit"]),
     .target(name: "KVOKitClassic", dependencies: ["KVOKit"]),
     .target(name: "KVOKitObservation", dependencies: ["KVOKit"]),
+    .target(name: "KVOKitArchiving", dependencies: ["KVOKit"]),
     .target(
       name: "KVOKitMacros", dependencies: ["KVOKit", .target(name: "KVOKitMacrosPlugin", condition: withMacros)]),
     plugin,
@@ -53,7 +55,7 @@ let package: Package = Package(
     .executableTarget(name: "ticket-office", dependencies: ["KVOKit"], path: "Examples/TicketOffice"),
     .executableTarget(
       name: "ConfigWatch", dependencies: ["KVOKitClassic"], path: "Examples/ConfigWatch", exclude: ["sample.json"]),
-    .executableTarget(name: "outline-example", dependencies: ["KVOKit"], path: "Examples/Outline"),
+    .executableTarget(name: "outline-example", dependencies: ["KVOKitArchiving"], path: "Examples/Outline"),
     .executableTarget(name: "controller-example", dependencies: ["KVOKit"], path: "Examples/Controller"),
     .executableTarget(name: "bindings-example", dependencies: ["KVOKit"], path: "Examples/Bindings"),
     .executableTarget(name: "subject-example", dependencies: ["KVOKit"], path: "Examples/Subject"),
@@ -62,7 +64,10 @@ let package: Package = Package(
     .testTarget(name: "KVOKitTests", dependencies: ["KVOKit"]),
     .testTarget(name: "KVOKitClassicTests", dependencies: ["KVOKitClassic"]),
     .testTarget(name: "KVOKitObservationTests", dependencies: ["KVOKitObservation"]),
-    .testTarget(name: "KVOKitMacrosTests", dependencies: ["KVOKitMacros", "KVOKitClassic", "KVOKitObservation"]),
+    .testTarget(name: "KVOKitArchivingTests", dependencies: ["KVOKitArchiving"], exclude: ["Samples"]),
+    .testTarget(
+      name: "KVOKitMacrosTests",
+      dependencies: ["KVOKitMacros", "KVOKitClassic", "KVOKitObservation", "KVOKitArchiving"]),
     .testTarget(name: "ConfigWatchTests", dependencies: ["ConfigWatch"]),
   ],
   swiftLanguageModes: [.v6]

@@ -1,6 +1,6 @@
 # The `api` check of .ci/run. SwiftPM's own command is of no use here, since it also reports declarations that are not public.
 
-api_modules=(KVOKit KVOKitClassic KVOKitObservation)
+api_modules=(KVOKit KVOKitClassic KVOKitObservation KVOKitArchiving)
 
 # Writes MODULE.json into the folder $2 for each module under the folder $1.
 dump_api() {
@@ -8,6 +8,7 @@ dump_api() {
   mkdir -p "$2"
   echo "module CKVOKit { umbrella \"$1/CKVOKit/include\" export * }" >"$2/module.modulemap"
   for module in "${api_modules[@]}"; do
+    [ -d "$1/$module" ] || continue
     # The order of the files decides how the check pairs overloads.
     find "$1/$module" -name '*.swift' -print0 | LC_ALL=C sort -z |
       xargs -0 swiftc -emit-module -wmo -experimental-skip-non-inlinable-function-bodies -swift-version 6 \
@@ -23,6 +24,8 @@ api() {
   dump_api "$scratch/baseline/Sources" "$scratch/api/old"
   dump_api "$PWD/Sources" "$scratch/api/new"
   for module in "${api_modules[@]}"; do
+    # A module that the release lacks has nothing to break yet.
+    [ -d "$scratch/baseline/Sources/$module" ] || continue
     swift-api-digester -diagnose-sdk -input-paths "$scratch/api/old/$module.json" \
       -input-paths "$scratch/api/new/$module.json" -o "$scratch/api/$module.report"
   done

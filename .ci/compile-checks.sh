@@ -60,7 +60,7 @@ manual() {
     swift_blocks "$page" >"$scratch/main.swift"
     [ -s "$scratch/main.swift" ] || continue
     echo "$page"
-    compile "$scratch/main.swift" $strict/debug/{CKVOKit,KVOKit,KVOKitClassic,KVOKitObservation}.build/*.o -o "$scratch/page"
+    compile "$scratch/main.swift" $strict/debug/{CKVOKit,KVOKit,KVOKitClassic,KVOKitObservation,KVOKitArchiving}.build/*.o -o "$scratch/page"
     timeout 60 "$scratch/page" >/dev/null 2>"$scratch/errors" || fail "$page: $(cat "$scratch/errors")"
     [ ! -s "$scratch/errors" ] || fail "$page: $(cat "$scratch/errors")"
   done
@@ -71,7 +71,7 @@ reference() {
   local module target
   target=$(swiftc -print-target-info | python3 -c 'import json, sys; print(json.load(sys.stdin)["target"]["triple"])')
   mkdir -p .build/reference
-  for module in KVOKit KVOKitClassic KVOKitObservation KVOKitMacros; do
+  for module in KVOKit KVOKitClassic KVOKitObservation KVOKitArchiving KVOKitMacros; do
     mkdir -p "$scratch/$module"
     swift-symbolgraph-extract -module-name $module -target "$target" $(import_flags) -emit-extension-block-symbols \
       -skip-synthesized-members -output-dir "$scratch/$module"

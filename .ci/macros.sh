@@ -13,7 +13,7 @@ macros() {
   echo 'import Testing
 @main struct Runner { static func main() async { await Testing.__swiftPMEntryPoint() as Never } }' >"$scratch/Runner.swift"
   compile -DMacros -wmo -parse-as-library -module-name KVOKitMacrosTests "$scratch/Runner.swift" \
-    $(find Tests/KVOKitMacrosTests -name '*.swift') $strict/debug/{CKVOKit,KVOKit,KVOKitClassic,KVOKitObservation}.build/*.o \
+    $(find Tests/KVOKitMacrosTests -name '*.swift') $strict/debug/{CKVOKit,KVOKit,KVOKitClassic,KVOKitObservation,KVOKitArchiving}.build/*.o \
     -o "$scratch/macro-tests"
   timeout 120 "$scratch/macro-tests"
 

@@ -18,6 +18,7 @@ let package: Package = Package(
         .product(name: "KVOKit", package: "KVOKit"),
         .product(name: "KVOKitClassic", package: "KVOKit"),
         .product(name: "KVOKitObservation", package: "KVOKit"),
+        .product(name: "KVOKitArchiving", package: "KVOKit"),
         .product(name: "KVOKitMacros", package: "KVOKit"),
       ],
       swiftSettings: hasMacros ? [.define("MACROS")] : []),

@@ -23,6 +23,10 @@ runBenchmarks(
       collectionWorkloads(peers), liveCollectionWorkloads(peers), sectionWorkloads(), lifetimeWorkloads(peers),
       hubWorkloads(peers),
       stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), atomicWorkloads(), macroWorkloads(),
+      archiveWorkloads(),
     ].flatMap { $0 }
   },
-  figures: { memoryFigures() + graphFigures() + liveCollectionFigures() + sectionFigures() + changeSetFigures() })
+  figures: {
+    memoryFigures() + graphFigures() + liveCollectionFigures() + sectionFigures() + changeSetFigures()
+      + archiveFigures()
+  })

@@ -1,4 +1,5 @@
 import Dispatch
+import KVOKitArchiving
 import KVOKitClassic
 import KVOKitObservation
 
@@ -98,6 +99,20 @@ guard heard == ["inner 1", "box 1 2", "inner 2", "insertion", "total 1", "reload
   fatalError("The client heard \(heard)")
 }
 print("The client heard what it should.")
+
+// Loading writes a constant, which the optimiser must not have folded.
+final class Page: Archivable {
+  let number: Int
+  @Observed var pages: [Page] = []
+
+  init() { number = 0 }
+  init(number: Int) { self.number = number }
+}
+
+let book: Page = Page()
+book.pages = [Page(number: 7)]
+let loaded: Page = try Archiver().unarchive(Page.self, from: Archiver().archive(book))
+guard loaded.pages.map(\.number) == [7] else { fatalError("The client loaded \(loaded.pages)") }
 
 // The optimiser could spoil KVOKit's trial of the runtime, which would show only as lost speed.
 guard RuntimeMode.current == .direct else { fatalError("KVOKit is in \(RuntimeMode.current) mode") }

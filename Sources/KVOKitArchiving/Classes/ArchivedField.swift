@@ -1,0 +1,114 @@
+import KVOKit
+
+/// Reads, writes and codes one stored property, whose type is known only at run time.
+final class ArchivedField {
+  /// When a reader fills it.
+  enum Stage {
+    case plainValues, constantObjects, otherConstants, links
+  }
+
+  let stored: StoredField
+  let stage: Stage
+  let key: Key
+  let formerKeys: [Key]
+  let codable: (any Codable.Type)?
+  /// Nil if a change is always sent as the whole value.
+  let patchable: (any Patchable.Type)?
+  let shortcut: Shortcut?
+  private let wrapper: (any _PlainlyCoded.Type)?
+  private let sortable: (any SortableSet.Type)?
+
+  var name: String { stored.name }
+
+  init(_ stored: StoredField, formerNames: [String]) {
+    (self.stored, key, formerKeys) = (stored, Key(stored.name), formerNames.map(Key.init(_:)))
+    stage =
+      if !stored.isLink, !stored.isWeak { .plainValues } else if stored.role == .wrapped { .links } else {
+        stored.type is AnyClass ? .constantObjects : .otherConstants
+      }
+    codable = stored.type as? any Codable.Type
+    patchable = stored.type as? any Patchable.Type
+    shortcut = Shortcut(for: stored.type)
+    wrapper = stored.role == .wrapped ? stored.storageType as? any _PlainlyCoded.Type : nil
+    sortable = stored.type as? any SortableSet.Type
+  }
+
+  // MARK: - The value
+
+  /// It goes past any getter, but counts as a read. Not for a plain property that is weak.
+  func value(in object: AnyObject) -> Any {
+    defer { extendLifetime(object) }
+    let address: UnsafeMutableRawPointer = address(in: object)
+    func unwrap<Wrapper: _PlainlyCoded>(_: Wrapper.Type) -> Any {
+      address.assumingMemoryBound(to: Wrapper.self).pointee._value as Wrapper._Value
+    }
+    func load<Value>(_: Value.Type) -> Any { address.assumingMemoryBound(to: Value.self).pointee as Value }
+    return if let wrapper { unwrap(wrapper) } else { _openExistential(stored.type, do: load) }
+  }
+
+  /// For a property whose value is one object, or none.
+  func object(in owner: AnyObject) -> AnyObject? {
+    StoredField.objects(in: value(in: owner)).first
+  }
+
+  /// Stores a value, in a constant too. The caller must be in a batch.
+  ///
+  /// - Returns: Whether anything may have been observing the property.
+  @discardableResult
+  func store(_ value: Any, in object: AnyObject) -> Bool {
+    guard stored.isUnwatched(in: object) else {
+      stored.restore(in: object, willStore: {}, plan: { _ in Edit(old: nil, new: .some(value)) })
+      return true
+    }
+    let address: UnsafeMutableRawPointer = address(in: object)
+    func wrap<Wrapper: _PlainlyCoded>(_: Wrapper.Type) {
+      address.assumingMemoryBound(to: Wrapper.self).pointee = Wrapper(wrappedValue: value as! Wrapper._Value)
+    }
+    func assign<Value>(_: Value.Type) {
+      (address - stored.offset + stored.valueOffset).assumingMemoryBound(to: Value.self).pointee = value as! Value
+    }
+    if stored.isWeak, let wrapper { wrap(wrapper) } else { _openExistential(stored.type, do: assign) }
+    extendLifetime(object)
+    return false
+  }
+
+  private func address(in object: AnyObject) -> UnsafeMutableRawPointer {
+    Unmanaged.passUnretained(object).toOpaque() + stored.offset
+  }
+
+  // MARK: - Coding
+
+  /// The key under which some data has this property, if it has.
+  func key(in container: KeyedDecodingContainer<Key>) -> Key? {
+    container.contains(key) ? key : formerKeys.first(where: container.contains)
+  }
+
+  func codableType() throws(ArchiveError) -> any Codable.Type {
+    if let codable { return codable }
+    throw ArchiveError(
+      .notArchivable,
+      "\(stored.type) is not Codable. Make it so, or leave the property out: with `ignoring:`, or as a plain var.")
+  }
+
+  func encodable(_ value: Any) throws(ArchiveError) -> any Encodable {
+    func cast<Value: Encodable>(to _: Value.Type) -> any Encodable { value as! Value }
+    return if let sortable { sortable.sorted(value) } else { cast(to: try codableType()) }
+  }
+
+  /// The value of a weak property that refers to an object, or to none. Its type need not be `Codable`.
+  func weakValue(for number: Int?, _ references: References) throws -> Any {
+    func make<Value>(_ type: Value.Type) throws -> Any {
+      try number.map { try references.object($0, as: type) } ?? (AnyObject?.none as Any as! Value)
+    }
+    return try _openExistential(stored.type, do: make)
+  }
+}
+
+/// A set that can be written in order, so that saving the same document twice gives the same bytes.
+private protocol SortableSet {
+  static func sorted(_ value: Any) -> any Encodable
+}
+
+extension Set: SortableSet where Element: Comparable & Encodable {
+  fileprivate static func sorted(_ value: Any) -> any Encodable { (value as! Self).sorted() }
+}
