@@ -25,7 +25,7 @@ struct NestedFormTests {
     @Observed var children: [Person] = []
     @ObservedAtomic var views = 2
     @Computed({ (person: Person) in person.children.count }) var count: Int
-    init() { id = 1 }
+    init() { id = .random(in: 100..<200) }
   }
 
   @Test func itIsTheFormThatSwiftSynthesises() throws {
