@@ -172,7 +172,7 @@ struct ReentrancyTests {
     nonisolated(unsafe) let account = Account()
     nonisolated(unsafe) var heard: [String] = []
     let observation = account.observe(\.balance, options: [.old, .new]) { heard.append($1.text) }
-    @Sendable func interfere() {
+    let interfere: @Sendable () -> Void = {
       switch overlap {
       case .assignment: account.balance = 1
       case .mutation: account.balance += 1
@@ -183,7 +183,7 @@ struct ReentrancyTests {
       }
     }
     func change(_ value: inout Int) async {
-      await Task { interfere() }.value
+      await Task(operation: interfere).value
       value += 100
     }
     await change(&account.balance)

@@ -75,8 +75,8 @@ private actor Ledger {
   private var observations: [KeyValueObservation] = []
 
   func follow(_ counter: Counter) -> KeyValueObservation {
-    let observation = counter.observe(\.count, isolation: self) { [unowned self] _, change in
-      assumeIsolated { $0.heard.append(change.newValue ?? -1) }
+    let observation = counter.observe(\.count, isolation: self) { [weak self] _, change in
+      self?.assumeIsolated { $0.heard.append(change.newValue ?? -1) }
     }
     observations.append(observation)
     return observation
