@@ -4,7 +4,7 @@ import KVOKit
 final class ArchivedField {
   /// When a reader fills it.
   enum Stage {
-    case plainValues, constantObjects, otherConstants, links
+    case plainValues, constantObjects, directLinks, otherConstants, otherLinks
   }
 
   let stored: StoredField
@@ -22,13 +22,17 @@ final class ArchivedField {
 
   init(_ stored: StoredField, formerNames: [String]) {
     (self.stored, key, formerKeys) = (stored, Key(stored.name), formerNames.map(Key.init(_:)))
-    stage =
-      if !stored.isLink, !stored.isWeak { .plainValues } else if stored.role == .wrapped { .links } else {
-        stored.type is AnyClass ? .constantObjects : .otherConstants
-      }
+    shortcut = Shortcut(for: stored.type)
+    if !stored.isLink, !stored.isWeak {
+      stage = .plainValues
+    } else if stored.role == .wrapped {
+      let isOneObject: Bool = stored.type is AnyClass || stored.type is any OptionalObject.Type
+      stage = stored.isWeak || isOneObject || shortcut != nil ? .directLinks : .otherLinks
+    } else {
+      stage = stored.type is AnyClass ? .constantObjects : .otherConstants
+    }
     codable = stored.type as? any Codable.Type
     patchable = stored.type as? any Patchable.Type
-    shortcut = Shortcut(for: stored.type)
     wrapper = stored.role == .wrapped ? stored.storageType as? any _PlainlyCoded.Type : nil
     sortable = stored.type as? any SortableSet.Type
   }
@@ -98,7 +102,12 @@ final class ArchivedField {
   /// The value of a weak property that refers to an object, or to none. Its type need not be `Codable`.
   func weakValue(for number: Int?, _ references: References) throws -> Any {
     func make<Value>(_ type: Value.Type) throws -> Any {
-      try number.map { try references.object($0, as: type) } ?? (AnyObject?.none as Any as! Value)
+      do {
+        if let number { return try references.object(number, as: type) }
+      } catch let error as ArchiveError where error.kind == .unknownClass {
+        // Its target went with a property that the program no longer has, or else loading that property will fail.
+      }
+      return AnyObject?.none as Any as! Value
     }
     return try _openExistential(stored.type, do: make)
   }
@@ -112,3 +121,7 @@ private protocol SortableSet {
 extension Set: SortableSet where Element: Comparable & Encodable {
   fileprivate static func sorted(_ value: Any) -> any Encodable { (value as! Self).sorted() }
 }
+
+private protocol OptionalObject {}
+
+extension Optional: OptionalObject where Wrapped: AnyObject {}

@@ -6,19 +6,25 @@ enum Limits {
     ArchiveError(.tooLarge, "Values are nested more than \(Archiver.maximumNesting) deep.")
   }
 
-  static func check(_ data: Data) throws(ArchiveError) {
+  static func check(_ data: Data, isWritten: Bool = false) throws(ArchiveError) {
     guard data.count <= Archiver.maximumByteCount else {
       throw ArchiveError(.tooLarge, "The data has \(data.count) bytes, and the limit is \(Archiver.maximumByteCount).")
     }
     // Foundation would take it for UTF-16 or UTF-32, whose brackets cannot be counted as bytes.
     guard !data.prefix(4).contains(0) else { throw ArchiveError(.damaged, "The data is not UTF-8 text.") }
-    if let offset: Int = data.withUnsafeBytes(offsetOfExcessNesting) {
+    guard let offset: Int = data.withUnsafeBytes({ offsetOfFault(in: $0, refusingNaN: isWritten) }) else { return }
+    let upToFault: Data = data.prefix(offset + 1)
+    guard upToFault.last == UInt8(ascii: "N") else {
       throw ArchiveError(.tooLarge, "\(nestingError) (at byte \(offset))")
     }
+    let place = String(decoding: upToFault.dropLast().suffix(60), as: UTF8.self)
+    throw ArchiveError(
+      .notArchivable, "A Decimal is not a number, and so could not be loaded again. It follows \(place)")
   }
 
-  /// Foundation's own limit is 512, at which decoding a recursive value overflows a stack of 512 KB.
-  private static func offsetOfExcessNesting(in bytes: UnsafeRawBufferPointer) -> Int? {
+  /// Foundation's own limit of nesting is 512, at which decoding a recursive value overflows a stack of 512 KB. And it writes
+  /// a `Decimal` that is not a number as a bare `NaN`, which is not JSON.
+  private static func offsetOfFault(in bytes: UnsafeRawBufferPointer, refusingNaN: Bool) -> Int? {
     var (offset, depth, isInString): (Int, Int, Bool) = (0, 0, false)
     while offset < bytes.count {
       switch bytes[offset] {
@@ -26,6 +32,7 @@ enum Limits {
       case UInt8(ascii: "\\"): offset += 1
       case UInt8(ascii: "["), UInt8(ascii: "{"): if !isInString { depth += 1 }
       case UInt8(ascii: "]"), UInt8(ascii: "}"): if !isInString { depth -= 1 }
+      case UInt8(ascii: "N"): if refusingNaN, !isInString { return offset }
       default: break
       }
       if depth > Archiver.maximumNesting { return offset }

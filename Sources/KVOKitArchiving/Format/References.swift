@@ -38,7 +38,7 @@ final class References: @unchecked Sendable {
     do {
       var data: Data = try encoder.encode(Encoding(body: body))
       if inLines { data = Self.withEachObjectOnALine(data) }
-      try Limits.check(data)
+      try Limits.check(data, isWritten: true)
       return data
     } catch is EncodingError {
       // Those of single values have been given their place by now, which leaves Foundation's own limit.

@@ -4,8 +4,8 @@ import KVOKit
 /// Makes the objects of an archive or a patch, and keeps them by number.
 ///
 /// Every object is made with `init()` before any is filled, so a reference can be decoded wherever it points, and nothing
-/// recurses. Plain values come first and constants next, because a set may hash an object by those as soon as it is decoded.
-/// The links between the objects are stored last, once nothing can fail.
+/// recurses. A set may hash an object as soon as it is decoded, so plain values, constants and direct links come first. The
+/// other links, and any that an observer would hear of, are stored last, once nothing can fail.
 final class DocumentReader {
   final class Member {
     let number: Int
@@ -155,7 +155,8 @@ final class DocumentReader {
       members[number] = member
       newcomers.append(member)
     }
-    newcomers.forEach(adoptChildren)
+    var adopted: [ObjectIdentifier: Int] = [:]
+    for member in newcomers { adoptChildren(of: member, &adopted) }
     for member in newcomers { membersByID[ObjectIdentifier(member.object)] = member }
   }
 
@@ -170,16 +171,20 @@ final class DocumentReader {
   }
 
   /// Fills the object that `init()` has put in a constant, and not a new one, so that what `init()` did with it holds.
-  private func adoptChildren(of owner: Member) {
+  ///
+  /// - Parameter adopted: The number that each such object has been given. `init()` may have put it in several constants.
+  private func adoptChildren(of owner: Member, _ adopted: inout [ObjectIdentifier: Int]) {
     for field in owner.type.ownChildren {
       guard let record: KeyedDecodingContainer<Key> = owner.record, let key: Key = field.key(in: record),
         let number: Int = try? record.decode(Int.self, forKey: key), number != Format.rootNumber,
         let child: Member = members[number], child.record != nil, child !== owner,
         child.maker ?? owner.number == owner.number,
-        let object: AnyObject = field.object(in: owner.object), type(of: object) == child.type.type
+        let object: AnyObject = field.object(in: owner.object), type(of: object) == child.type.type,
+        adopted[ObjectIdentifier(object)] ?? number == number
       else { continue }
       (child.object, child.maker) = (object, owner.number)
-      adoptChildren(of: child)
+      adopted[ObjectIdentifier(object)] = number
+      adoptChildren(of: child, &adopted)
     }
   }
 
@@ -194,16 +199,25 @@ final class DocumentReader {
     }
     try fill(.plainValues, store)
     try fill(.constantObjects, store)
+    try fill(.directLinks) { member, field, value in
+      if field.stored.isUnwatched(in: member.object) {
+        storeLink(in: member, field, value)
+      } else {
+        links.append((member, field, value))
+      }
+    }
     try fill(.otherConstants, store)
-    try fill(.links) { links.append(($0, $1, $2)) }
+    try fill(.otherLinks) { links.append(($0, $1, $2)) }
   }
 
   /// The caller must be in a batch.
   func storeLinks() {
-    for (member, field, value) in exchange(&links, with: []) {
-      if field.stored.isWeak, areSameInDocument(field.value(in: member.object), value, of: field) { continue }
-      store(in: member, field, value)
-    }
+    exchange(&links, with: []).forEach(storeLink)
+  }
+
+  private func storeLink(in member: Member, _ field: ArchivedField, _ value: Any) {
+    if field.stored.isWeak, areSameInDocument(field.value(in: member.object), value, of: field) { return }
+    store(in: member, field, value)
   }
 
   private func store(in member: Member, _ field: ArchivedField, _ value: Any) {
