@@ -11,6 +11,8 @@ final class ArchivedClass: @unchecked Sendable {
   let name: String
   /// The wrapped properties and the constants.
   let fields: [ArchivedField]
+  /// The same, by the raw values of their stages.
+  let fieldsByStage: [[ArchivedField]]
   /// Those and the plain properties, as Swift would synthesise `Codable` for them.
   let nestedFields: [ArchivedField]
   /// The constants for which each `init()` makes an object of its own, as in `let style = Style()`.
@@ -50,6 +52,7 @@ final class ArchivedClass: @unchecked Sendable {
       ArchivedField(field, formerNames: renames.filter { $0.value == field.name }.map(\.key))
     }
     fields = nestedFields.filter { $0.stored.role != .other }
+    fieldsByStage = ArchivedField.Stage.allCases.map { [fields] stage in fields.filter { $0.stage == stage } }
     try Self.checkNames(of: fields, in: name, renames: renames, among: nestedFields)
 
     let children: [ArchivedField] = fields.filter { $0.stored.role == .constant && $0.stored.type is AnyClass }

@@ -3,7 +3,7 @@ import KVOKit
 /// Reads, writes and codes one stored property, whose type is known only at run time.
 final class ArchivedField {
   /// When a reader fills it.
-  enum Stage {
+  enum Stage: Int, CaseIterable {
     case plainValues, constantObjects, directLinks, otherConstants, otherLinks
   }
 

@@ -33,10 +33,10 @@ enum Shortcut {
   /// Nil if the value is missing, or is anything that the generic calls should report.
   func decode(from record: KeyedDecodingContainer<Key>, forKey key: Key, _ references: References) -> Any? {
     switch self {
-    case .string: try? record.decodeIfPresent(String.self, forKey: key)
-    case .int: try? record.decodeIfPresent(Int.self, forKey: key)
-    case .double: try? record.decodeIfPresent(Double.self, forKey: key)
-    case .bool: try? record.decodeIfPresent(Bool.self, forKey: key)
+    case .string: try? record.decode(String.self, forKey: key)
+    case .int: try? record.decode(Int.self, forKey: key)
+    case .double: try? record.decode(Double.self, forKey: key)
+    case .bool: try? record.decode(Bool.self, forKey: key)
     case .objects(let type): try? type.decode(from: record.nestedUnkeyedContainer(forKey: key), references)
     }
   }

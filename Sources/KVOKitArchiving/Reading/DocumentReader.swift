@@ -190,9 +190,11 @@ final class DocumentReader {
 
   /// The caller must be in a batch.
   func fillObjects() throws {
+    if newcomers.isEmpty { return }
     func fill(_ stage: ArchivedField.Stage, _ store: (Member, ArchivedField, Any) -> Void) throws {
+      guard classes.values.contains(where: { !$0.fieldsByStage[stage.rawValue].isEmpty }) else { return }
       for member in newcomers {
-        for field in member.type.fields where field.stage == stage {
+        for field in member.type.fieldsByStage[stage.rawValue] {
           if let value: Any = try decode(field, of: member) { store(member, field, value) }
         }
       }
