@@ -2,32 +2,35 @@ import Foundation
 
 /// Why a document could not be saved or loaded, or a patch made or applied.
 public struct ArchiveError: Error, Hashable, CustomStringConvertible, LocalizedError {
-  /// The cause of an error, for code that reacts to it.
-  public enum Kind: Hashable, Sendable {
+  /// The cause of an error, for code that reacts to it. Later releases may add kinds.
+  public struct Kind: Hashable, Sendable, CustomStringConvertible {
+    /// The kind's name, as it is spelled in code.
+    public let description: String
+
     /// The data is cut off, altered, or no archive or patch at all.
-    case damaged
+    public static let damaged: Kind = Kind(description: "damaged")
     /// The root, an object or a value is not of the type that the program declares.
-    case wrongType
+    public static let wrongType: Kind = Kind(description: "wrongType")
     /// The data is in a later format than this release of KVOKit knows.
-    case newerFormat
+    public static let newerFormat: Kind = Kind(description: "newerFormat")
     /// The archive has a higher version than the archiver.
-    case newerVersion
+    public static let newerVersion: Kind = Kind(description: "newerVersion")
     /// The data is past the limit on size or on nesting.
-    case tooLarge
+    public static let tooLarge: Kind = Kind(description: "tooLarge")
     /// An object's class is neither listed nor declared by a property, or two such classes have one name.
-    case unknownClass
+    public static let unknownClass: Kind = Kind(description: "unknownClass")
     /// A value is not `Codable` or failed to encode, or an object would lose its identity.
-    case notArchivable
+    public static let notArchivable: Kind = Kind(description: "notArchivable")
     /// The patch is not of the feed that the replica follows, or the archive is of no feed.
-    case otherFeed
+    public static let otherFeed: Kind = Kind(description: "otherFeed")
     /// The replica has this patch already.
-    case repeated
+    public static let repeated: Kind = Kind(description: "repeated")
     /// The replica lacks an earlier patch.
-    case outOfOrder
+    public static let outOfOrder: Kind = Kind(description: "outOfOrder")
     /// Something other than a patch has changed the replica.
-    case replicaWasWritten
+    public static let replicaWasWritten: Kind = Kind(description: "replicaWasWritten")
     /// The feed has been invalidated, or its root has died.
-    case feedEnded
+    public static let feedEnded: Kind = Kind(description: "feedEnded")
   }
 
   /// The cause.
