@@ -55,7 +55,7 @@ actors() {
 # The Swift blocks of each page, in order, are one program, which must compile and run without a diagnostic.
 manual() {
   local page
-  python3 .ci/links.py README.md CONTRIBUTING.md docs/*.md
+  python3 .ci/links.py README.md CHANGELOG.md CONTRIBUTING.md docs/*.md Examples/GTK/README.md
   for page in README.md docs/*.md; do
     swift_blocks "$page" >"$scratch/main.swift"
     [ -s "$scratch/main.swift" ] || continue

@@ -5,6 +5,8 @@ struct FileProblem: Error, CustomStringConvertible {
 }
 
 /// Reads a JSON object. Foundation's parser takes UTF-8, UTF-16 and UTF-32, with or without a byte-order mark.
+///
+/// Any other encoding could only be guessed, so such a file is refused.
 enum JSONFile {
   static func object(from contents: Data) throws -> [String: Any] {
     let value: Any

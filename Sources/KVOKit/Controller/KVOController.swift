@@ -12,6 +12,12 @@
 /// ```
 ///
 /// Every `observe` returns false, and does nothing, if the object is nil or the path is observed already.
+///
+/// An empty list of paths returns false too. The calls that unobserve do nothing if nothing matches, and work inside any
+/// callback. A controller may be made or used in `deinit`, and makes no more calls once its observer has died.
+///
+/// A callback runs on the actor that called `observe`. A block for a `Sendable` object and key path, and an action with
+/// `on: .anyThread`, run on the writer's thread instead.
 public final class KVOController<Observer: AnyObject>: CustomDebugStringConvertible {
   @usableFromInline package let registry: ControllerRegistry
 

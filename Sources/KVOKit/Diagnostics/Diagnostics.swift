@@ -3,6 +3,9 @@ import CKVOKit
 /// Where KVOKit reports mistakes. Reporting never traps.
 ///
 /// A mistake in a class or a handler shows in every object that it applies to, so an identical report is not repeated.
+///
+/// Setting ``handler`` starts afresh, and so does each capture. `.unbalancedChange`, `.unhandledNotification` and
+/// `.lostUpdate` are reported every time, because each stands for one lost notification or write.
 public enum Diagnostics {
   /// Bounds the memory for remembering reports. Beyond it, one may be repeated.
   private static let maximumRemembered: Int = 4_096

@@ -34,6 +34,9 @@ public struct ObservationInfo: CustomStringConvertible, Sendable {
   public var observerCount: Int { Set(properties.flatMap(\.observations).map(\.id)).count }
 
   /// For each property: which path its writes take, who observes it, with what, from where, and any open bracket.
+  ///
+  /// A derived property is listed as `cached`, and its observers also appear under each of its inputs. A property that
+  /// reflection cannot name appears as `computed`, with its type.
   public var description: String {
     let lines: [String] = properties.flatMap { property in
       ["  \(property.name): \(property.status)"]

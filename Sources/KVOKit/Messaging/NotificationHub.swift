@@ -2,6 +2,12 @@
 ///
 /// Matching observers are called on the posting thread, in the order of their registration. A post from a handler is
 /// delivered at once. The hub retains neither observers nor senders, and can be used from any thread.
+///
+/// An observer that is added during a post does not get that message, and one that is removed is not called again. Two
+/// threads that post at once may be in one handler at once. A new object at a dead sender's address does not match.
+///
+/// A handler is released when its registration ends, or when a post that matched it is over. Those of dead observers and
+/// senders are released at the next matching post, or as new registrations are made.
 public final class NotificationHub: Sendable {
   /// A hub for the whole process.
   public static let `default`: NotificationHub = NotificationHub()

@@ -20,6 +20,10 @@ public protocol SubjectObserver<Message>: AnyObject {
 /// ```
 ///
 /// Its own state is locked, so a subclass may declare itself `@unchecked Sendable` if its state and observers are safe.
+///
+/// Observers are called on the notifying thread. One that is added during a notification does not get it, and a
+/// notification from an observer is delivered at once. The subject belongs to no actor, so under
+/// `-default-isolation MainActor` mark a subclass `nonisolated`.
 open class ObservableSubject<Message> {
   private typealias Event = (subject: ObservableSubject, message: Message?)
 

@@ -5,6 +5,9 @@
 /// ```
 ///
 /// Without it, the closures run on the actor that made the call.
+///
+/// Marking a closure `@Sendable` is not enough, since Swift does not choose an overload by that. The observer of a
+/// controller's action must be a ``SharedObservable``.
 public enum AnyThread: Sendable {
   /// Whichever thread is delivering, which is normally the one that wrote.
   case anyThread

@@ -8,7 +8,8 @@
 /// }
 /// ```
 ///
-/// A result that equals the last one is no change. The closure must depend on observable properties alone.
+/// A result that equals the last one is no change. Of terms that tie, a minimum or a maximum may be any. The closure
+/// must depend on observable properties alone.
 ///
 /// - Complexity: A write to one element, or a proxy edit of the source, runs the closure for that element alone, and then
 ///   takes O(log *n*) additions or comparisons. A read after no change is O(1).

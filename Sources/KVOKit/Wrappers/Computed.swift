@@ -10,6 +10,11 @@
 /// A read always gives what the formula would give now. The formula runs only when the value is needed, and once for each
 /// change however many read or observe it. A result that equals the last one is no change; objects are compared by
 /// identity. The formula must depend on observable properties alone.
+///
+/// There are no prior notifications, because only the formula can tell whether the value changes. If the formula makes an
+/// object and reads its cached properties, what those read stays an input after that object has died.
+///
+/// - Complexity: A read after no change is O(1), except that it asks each ``ObservedWeak`` input whether its target lives.
 @propertyWrapper
 public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
   @usableFromInline var slot: Slot = Slot()

@@ -8,7 +8,8 @@
 /// Nil is less than any other value, and NaN comes last in either direction. Two keys are equal if they have the same
 /// direction, and either have equal key paths or are copies of one key.
 public struct SortKey<Element>: Equatable {
-  /// The key path that the key was made from, which tells a table's header whether the key is its own.
+  /// The key path that the key was made from, which tells a table's header whether the key is its own. It is nil for a
+  /// key that was made from a closure.
   public let keyPath: PartialKeyPath<Element>?
   /// Whether lesser values come first.
   public var ascending: Bool

@@ -21,6 +21,9 @@ extension KeyValueCoding {
   }
 
   /// Sets the value at a path. A nil link makes this do nothing; through an array it sets every element, or none.
+  ///
+  /// Entries inside an `@ObservedAtomic` property, as in `scores.ada`, are set in one step under its lock, and its `didSet`
+  /// does not run. Getters, conversions, hooks and `validate` closures run outside the lock.
   public func setValue(_ value: Any?, forKeyPath keyPath: String) throws {
     let path = try StringPath(keyPath, from: type(of: self))
     if let value, storeAsItIs(value, at: path) { return }
@@ -41,6 +44,13 @@ extension KeyValueCoding {
   ///
   /// A dictionary given for a key that holds a ``KeyValueCoding`` object is applied to that object. A path through a nil
   /// link throws.
+  ///
+  /// It resolves every key and converts every value, then calls any hooks, and then stores. If it throws after a hook has
+  /// written to listed keys of the hook's own object, those get their values back, and their observers are notified once. A
+  /// hook's other effects stay, and so do its writes to atomic properties, which cannot be told from another thread's.
+  ///
+  /// Each atomic property is a step of its own. If another thread's write makes the call fail after it has changed one, it
+  /// puts that value back, unless the property has been written again by then.
   public func setValuesForKeys(_ keyedValues: [String: Any]) throws {
     try WritePlan.set(keyedValues, on: self, validating: false)
   }
@@ -49,6 +59,9 @@ extension KeyValueCoding {
   ///
   /// With `validating`, the `validate` closure of every key that the call sets runs before anything is stored, in nested
   /// objects too. What the closures return is stored. If one throws, nothing is.
+  ///
+  /// A closure's object still has its old values. If a path sets an entry of a dictionary, the closure of the dictionary's
+  /// key gets the whole new dictionary. If another thread writes an atomic property meanwhile, the closure is asked again.
   public func setValuesForKeys(_ keyedValues: [String: Any], validating: Bool) throws {
     try WritePlan.set(keyedValues, on: self, validating: validating)
   }
@@ -57,11 +70,15 @@ extension KeyValueCoding {
   ///
   /// A dictionary given for a key that holds a ``KeyValueCoding`` object is validated against that object's keys, and
   /// comes back with each value as its key returned it.
+  ///
+  /// It calls no hook that writes, so it refuses nil for a property that is not optional.
   public func validateValue(_ value: Any?, forKey key: String) throws -> Any? {
     try WritePlan.validate(value, at: StringPath(key: key, from: type(of: self)), from: self)
   }
 
   /// Validates a value for the last key of a path. Through an array, each element validates what the one before returned.
+  ///
+  /// The value for a dictionary's entry comes back as it was given.
   public func validateValue(_ value: Any?, forKeyPath keyPath: String) throws -> Any? {
     try WritePlan.validate(value, at: StringPath(keyPath, from: type(of: self)), from: self)
   }

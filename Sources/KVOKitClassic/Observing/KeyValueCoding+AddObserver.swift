@@ -2,6 +2,9 @@ extension KeyValueCoding {
   /// Sends the changes of a path to the observer's `observeValue`, until it is removed or either object dies.
   ///
   /// Neither object is retained. Adding an observer twice makes two registrations, and so two calls for each change.
+  ///
+  /// For `context`, allocate a byte. With `.initial`, the address of a variable stops the program with "Simultaneous
+  /// accesses" when `observeValue` takes it again.
   public func addObserver(
     _ observer: some KeyValueObserver, forKeyPath keyPath: String, options: ObservingOptions = [],
     context: UnsafeMutableRawPointer? = nil, isolation: (any Actor)? = #isolation, fileID: String = #fileID,

@@ -5,6 +5,8 @@ extension KeyValueCoding {
   }
 
   /// Returns a live view of the array at a path. It stays with the object that the path leads to now.
+  ///
+  /// It throws if a link of the path is nil.
   public func mutableArrayValue(forKeyPath keyPath: String) throws -> KVCArrayProxy {
     let (owner, key): (any KeyValueCoding, String) = try lastLink(of: keyPath)
     return try owner.mutableArrayValue(forKey: key)
@@ -16,6 +18,8 @@ extension KeyValueCoding {
   }
 
   /// Returns a live view of the set at a path. It stays with the object that the path leads to now.
+  ///
+  /// It throws if a link of the path is nil.
   public func mutableSetValue(forKeyPath keyPath: String) throws -> KVCSetProxy {
     let (owner, key): (any KeyValueCoding, String) = try lastLink(of: keyPath)
     return try owner.mutableSetValue(forKey: key)
