@@ -3,12 +3,35 @@
 extension Dependent {
   /// Whether a property that the last run read is in the middle of a change.
   final var hasOpenInput: Bool {
-    var isOpen: Bool = false
-    withGraphLock { forEachInput { if $1.role != .cached, $1.traits.contains(.open) { isOpen = true } } }
-    return isOpen
+    withGraphLock { findOpenInput(includingCached: false) }
   }
 
-  /// The same for the properties behind its cached inputs, too.
+  /// Tells a cached value that is clean, and has the trait `open`, that an input has closed. That changes no value, so
+  /// there is nothing to check. The caller must hold the graph lock.
+  @inline(never)
+  final func inputDidClose(in context: GraphContext) {
+    guard !findOpenInput(includingCached: true) else { return }
+    traits.remove(.open)
+    unsafeDowncast(self, to: CachedNode.self).hasRunInOpenChange = false
+    context.markQueue.append(.passUnretained(self))
+  }
+
+  /// It goes round from the input that it found last, so that closing all the inputs one by one takes a single round.
+  @inline(__always)
+  private func findOpenInput(includingCached: Bool) -> Bool {
+    guard let start: Edge = lastOpenInput ?? firstInput else { return false }
+    var edge: Edge = start
+    repeat {
+      if edge.source?.borrow({ $0.traits.contains(.open) && (includingCached || $0.role != .cached) }) == true {
+        lastOpenInput = edge
+        return true
+      }
+      edge = edge.nextInput ?? firstInput.unsafelyUnwrapped
+    } while edge != start
+    return false
+  }
+
+  /// Like `hasOpenInput`, but for the properties behind its cached inputs too.
   ///
   /// The traits of a stale value say only what was open when it last ran, so the search goes on through its inputs.
   final func restsOnOpenChange(in context: GraphContext) -> Bool {

@@ -54,6 +54,8 @@ class Dependent: Node, @unchecked Sendable {
     /// To hear every store with its values, in the order stored. A write calls any such dependent a journal, be it
     /// that of a change set or something that follows a collection.
     @inlinable static var stores: Needs { Needs(rawValue: 32) }
+    /// To be given the edits of a batch too, as one edit.
+    @inlinable static var combinedEdits: Needs { Needs(rawValue: 64) }
   }
 
   let needs: Needs
@@ -65,13 +67,15 @@ class Dependent: Node, @unchecked Sendable {
   /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
   /// graph lock guards this.
   @exclusivity(unchecked) final var hasListedReactions: Bool = false
+  /// Is set only during a search, under the graph lock.
+  @exclusivity(unchecked) final var isVisited: Bool = false
+  @exclusivity(unchecked) final var writesToInputs: Bool = false
   /// The id of the scheduler that is running it.
   let runner: Atomic<UInt> = Atomic(0)
   /// In the order of reading. Only whoever runs the dependent changes the list, and does so under the graph lock.
   @exclusivity(unchecked) final var firstInput: Edge?
-  /// Is set only during a search, under the graph lock.
-  @exclusivity(unchecked) final var isVisited: Bool = false
-  @exclusivity(unchecked) final var writesToInputs: Bool = false
+  /// Where the last search for an open input ended, and the next begins. The graph lock guards it.
+  @exclusivity(unchecked) final var lastOpenInput: Edge?
 
   init(
     _ role: Role, needs: Needs, order: Subscription.ID = 0, slotAddress: UInt = 0,
@@ -139,6 +143,7 @@ class Dependent: Node, @unchecked Sendable {
       rareFields.weakInputs?.targets += inputs.targets
       rareFields.weakInputs?.edges += inputs.edges
     }
+    other.lastOpenInput = nil
     while let edge: Edge = other.firstInput {
       other.firstInput = exchange(&edge.nextInput, with: firstInput)
       firstInput = edge
@@ -147,6 +152,7 @@ class Dependent: Node, @unchecked Sendable {
   }
 
   final func free(edgesFrom first: Edge?, on scheduler: Scheduler) {
+    lastOpenInput = nil
     var next: Edge? = first
     while let edge: Edge = next {
       next = edge.nextInput

@@ -48,7 +48,10 @@ extension Node {
           edge.dependent.borrow { dependent in
             needs |= dependent.needs.rawValue
             guard dependent.needs.contains(.marks), !edge.ignoresWrite else { return }
-            if dependent.role == .cached { return dependent.markCache(event.cacheMark, after: event, in: context) }
+            if dependent.role == .cached {
+              if event == .close, dependent.isCleanButOpen { return dependent.inputDidClose(in: context) }
+              return dependent.markCache(event.cacheMark, after: event, in: context)
+            }
             if dependent.role == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
             if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
             if event.isDelivered { context.list(dependent) }
@@ -67,7 +70,12 @@ extension Node {
       context.markQueue[position].borrow { cache in
         cache.forEachDependentEdge { edge in
           edge.dependent.borrow { dependent in
-            if dependent.role == .cached { return dependent.markCache(.check, after: event, in: context) }
+            if dependent.role == .cached {
+              if event == .close, dependent.isCleanButOpen, cache.state == .clean {
+                return dependent.inputDidClose(in: context)
+              }
+              return dependent.markCache(.check, after: event, in: context)
+            }
             if dependent.role == .part {
               return dependent.markPart(.check, after: event, isWatched: !cache.traits.contains(.editable), in: context)
             }
@@ -131,6 +139,9 @@ extension Node {
 }
 
 extension Dependent {
+  /// Whether it is up to date with a change that is still open.
+  @inline(__always) fileprivate var isCleanButOpen: Bool { traits.contains(.open) && state == .clean }
+
   /// Returns whether the dependent had no mark before.
   @inline(__always) @discardableResult
   fileprivate func mark(_ mark: State) -> Bool {
