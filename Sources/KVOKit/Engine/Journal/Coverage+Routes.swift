@@ -4,10 +4,9 @@
 extension Coverage {
   /// Gives a route to each member that can be reached, and leaves the rest in `cutOff`.
   ///
-  /// - Complexity: The depth of a member that has moved, and the number of those that have left.
+  /// - Complexity: Amortised O(log *n*) for each link to a member that has moved or left.
   func repairRoutes() {
     guard exchange(&needsRepair, with: false), !cutOff.isEmpty else { return }
-    repairCount += 1
 
     // A member that has another way to the root takes with it all that is routed through it. Otherwise those are next.
     var doubtful: [Member] = []
@@ -15,24 +14,24 @@ extension Coverage {
     while position < cutOff.count {
       let member: Member = cutOff[position]
       position += 1
-      member.route = member.incoming.first { leadsToRoot($0.owner) }
+      member.setRoute(member.incoming.first { $0.owner.isInTree(of: root) })
       guard member.route == nil else { continue }
       doubtful.append(member)
       member.forEachTarget { link, target in
         guard target.route === link else { return }
-        target.route = nil
+        target.setRoute(nil)
         cutOff.append(target)
       }
     }
 
     // Every route now leads to the root, and one that was found late may open the way for a member that came earlier.
     for member in doubtful where member.route == nil {
-      member.route = member.incoming.first { $0.owner.isRoot || $0.owner.route != nil }
+      member.setRoute(member.incoming.first { $0.owner.isRoot || $0.owner.route != nil })
       var found: [Member] = member.route == nil ? [] : [member]
       while let owner: Member = found.popLast() {
         owner.forEachTarget { link, target in
           guard target.route == nil else { return }
-          target.route = link
+          target.setRoute(link)
           found.append(target)
         }
       }
@@ -50,20 +49,6 @@ extension Coverage {
       member = link.owner
     }
     return member.isRoot ? steps.reversed() : nil
-  }
-
-  /// It remembers the answer for each member on the way, so that one repair walks no route twice.
-  private func leadsToRoot(_ start: Member) -> Bool {
-    var top: Member = start
-    while top.verdict.repair != repairCount, let link: Link = top.route { top = link.owner }
-    let answer: Bool = top.verdict.repair == repairCount ? top.verdict.leadsToRoot : top.isRoot
-
-    var member: Member = start
-    while member !== top, let link: Link = member.route {
-      member.verdict = (repairCount, answer)
-      member = link.owner
-    }
-    return answer
   }
 }
 

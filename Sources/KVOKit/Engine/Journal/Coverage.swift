@@ -7,7 +7,7 @@
 /// property. What needs any of that is left in `chores`.
 final class Coverage {
   /// A covered object. Members and links hold each other strongly, and `detach` takes them apart.
-  final class Member: HashedByIdentity {
+  final class Member: ForestNode, HashedByIdentity {
     let id: ObjectIdentifier
     /// Nil for the root, which the journal must not keep alive.
     let object: AnyObject?
@@ -18,9 +18,7 @@ final class Coverage {
     @exclusivity(unchecked) fileprivate(set) var firstLink: Link?
     @exclusivity(unchecked) fileprivate(set) var incoming: Bag<Link> = Bag()
     /// The one of `incoming` by which it is known to be reached. The routes form a tree.
-    @exclusivity(unchecked) var route: Link?
-    /// What the repair of that number has found out about its route.
-    @exclusivity(unchecked) var verdict: (repair: Int, leadsToRoot: Bool) = (0, false)
+    @exclusivity(unchecked) private(set) var route: Link?
     /// False once it has left, though a ``KeptObject`` may keep it a member.
     @exclusivity(unchecked) fileprivate(set) var isCovered: Bool = false
     @exclusivity(unchecked) fileprivate var keepers: Int32 = 0
@@ -28,6 +26,12 @@ final class Coverage {
 
     fileprivate init(_ object: AnyObject, arrival: Int) {
       (id, self.object, self.arrival) = (ObjectIdentifier(object), arrival == 0 ? nil : object, arrival)
+    }
+
+    func setRoute(_ link: Link?) {
+      if route != nil { detachFromParent() }
+      route = link
+      if let link { attach(to: link.owner) }
     }
 
     var isRoot: Bool { object == nil }
@@ -65,7 +69,6 @@ final class Coverage {
   @exclusivity(unchecked) var cutOff: [Member] = []
   /// Whether the links have changed since `cutOff` was known to be just the unreachable members.
   @exclusivity(unchecked) var needsRepair: Bool = false
-  @exclusivity(unchecked) var repairCount: Int = 0
   /// The members that were kept after leaving, and have joined again.
   @exclusivity(unchecked) var returned: [ObjectIdentifier] = []
   @exclusivity(unchecked) private(set) var arrivalCount: Int = 1
@@ -186,7 +189,8 @@ final class Coverage {
     member.incoming.insert(link)
     needsRepair = true
     guard !member.isCovered else { return }
-    (member.isCovered, member.route) = (true, link)
+    member.isCovered = true
+    member.setRoute(link)
     newcomers.append(member)
     if known != nil { returned.append(member.id) }
   }
@@ -197,7 +201,8 @@ final class Coverage {
     link.targets.remove(member)
     member.incoming.remove(link)
     guard member.route === link, !member.incoming.contains(link) else { return }
-    (member.route, needsRepair) = (nil, true)
+    member.setRoute(nil)
+    needsRepair = true
     cutOff.append(member)
   }
 
@@ -237,7 +242,8 @@ final class Coverage {
     for link in member.links {
       for target in exchange(&link.targets, with: Bag()).elements { target.incoming.remove(link) }
     }
-    (member.firstLink, member.route, member.isCovered) = (nil, nil, false)
+    member.setRoute(nil)
+    (member.firstLink, member.isCovered) = (nil, false)
   }
 
   private func forget(_ member: Member, in journal: Dependent) {
