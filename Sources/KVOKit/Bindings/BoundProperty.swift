@@ -13,6 +13,11 @@ final class BoundProperty: Sendable {
     var isTarget: Bool = false
     /// The bindings that read from here.
     var outgoing: [OneWayBinding.ID: Weak<OneWayBinding>] = [:]
+    var incoming: [OneWayBinding.ID: Weak<OneWayBinding>] = [:]
+    /// When a binding last wrote a value here that other bindings were to pass on.
+    var lastCopy: StoreTime?
+    /// When the writes that are on their way here were last looked for.
+    var lastSearch: StoreTime?
   }
 
   private static let table: ObjectTable<KeyPathShape, Weak<BoundProperty>> = ObjectTable(dropping: { $0.object == nil })
@@ -35,8 +40,12 @@ final class BoundProperty: Sendable {
     state.withLock { $0.outgoing }.sorted { $0.key < $1.key }.compactMap(\.value.object)
   }
 
-  func markAsTarget() {
-    state.withLock { $0.isTarget = true }
+  func addIncoming(_ binding: OneWayBinding) {
+    state.withLock { ($0.isTarget, $0.incoming[binding.id]) = (true, Weak(binding)) }
+  }
+
+  func removeIncoming(_ id: OneWayBinding.ID) {
+    state.withLock { $0.incoming[id] = nil }
   }
 
   /// - Parameter path: The path as it is now. Writes made before the first binding reads from here are not passed on.
@@ -128,10 +137,33 @@ final class BoundProperty: Sendable {
       let correction: Revision? = differs ?? after.wasRewritten(since: before) ? revision.corrected(by: id) : nil
       update { state in
         (state.revision, state.mayBeSideEffect) = (correction ?? revision, mayBeSideEffect)
+        state.lastCopy = after.readTime
         Self.remember(stored, after, in: &state)
       }
       return isSilent
     }
+  }
+
+  // MARK: - Writes that are on their way
+
+  /// Whether a binding has passed an older value through here while the write of this revision was waiting.
+  func wasCopiedToInVain(before revision: Revision) -> Bool {
+    state.withLock { $0.lastCopy?.isAfter(revision.time) == true && revision.time.isAfter($0.revision?.time) }
+  }
+
+  /// The bindings that write here, unless a search has asked for them since `time`, or other threads may be using them.
+  func incomingBindings(unlessSearchedSince time: StoreTime, now: StoreTime) -> [OneWayBinding] {
+    let incoming: [OneWayBinding.ID: Weak<OneWayBinding>] = state.withLock { state in
+      guard state.path?.isConfined == true, state.lastSearch?.isAfter(time) != true else { return [:] }
+      state.lastSearch = now
+      return state.incoming
+    }
+    return incoming.sorted { $0.key < $1.key }.compactMap(\.value.object)
+  }
+
+  /// When the outside write was made that the value at `path` stems from, whether or not a binding has seen it yet.
+  func timeOfWrite(at path: PathState) -> StoreTime? {
+    state.withLock { path.wasWritten(since: $0.path) ? path.timeOfLastWrite(since: $0.path) : $0.revision?.time }
   }
 
   // MARK: - The state

@@ -9,6 +9,9 @@ final class OneWayBinding {
     var latest: Revision?
   }
 
+  /// The source's path as it is now, and a way to have the changes that wait there delivered.
+  private typealias Sighting = (path: PathState, deliver: () -> Void)
+
   let id: ID = Subscription.nextID()
   private let source: BoundProperty
   private let target: BoundProperty
@@ -17,6 +20,8 @@ final class OneWayBinding {
   /// Copies the current value if it is due, and returns whether the target's outgoing bindings must be run by hand.
   /// It is a closure so that this class need not be generic, and bindings of any types can be listed together.
   private let copy: (OneWayBinding, _ isFirst: Bool) -> Bool
+  /// Nil once the source has died.
+  private let lookAtSource: () -> Sighting?
 
   /// Starts a binding that lasts until `group` ends, and ends `group` if either object dies.
   static func start<Source: KeyValueObservable, Value, Target: AnyObject, TargetValue>(
@@ -34,15 +39,25 @@ final class OneWayBinding {
       }
       // The current value, not the notification's: one that has waited may be out of date by now.
       let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
-      guard let (revision, mayBeSideEffect) = binding.revisionToCopy(of: value, at: path, isFirst: isFirst),
+      guard let (revision, mayBeSideEffect) = binding.revisionToCopy(of: value, at: path, isFirst: isFirst) else {
+        return false
+      }
+      if binding.target.wasCopiedToInVain(before: revision) {
+        binding.deliverWrites(after: revision.time, now: path.readTime)
+      }
+      guard
         binding.target.accepts(revision, mayBeSideEffect: mayBeSideEffect, for: targetKeyPath, of: target) || isFirst,
         let converted: TargetValue = try? transform(value)
       else { return false }
       return binding.target.write(
         converted, as: revision, mayBeSideEffect: mayBeSideEffect, to: targetKeyPath, of: target)
+    } lookAtSource: { [weak source] in
+      source.map { source in
+        (PathState.read(keyPath, of: source).state, { PathTrace.deliverWaitingChanges(behind: keyPath, of: source) })
+      }
     }
     let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
-    binding.target.markAsTarget()
+    binding.target.addIncoming(binding)
     binding.source.addOutgoing(binding, value: value, path: path)
 
     var request: Request = group.feedRequest
@@ -57,12 +72,15 @@ final class OneWayBinding {
 
   private init(
     from source: BoundProperty, to target: BoundProperty, in group: SubscriptionGroup,
-    copy: @escaping (OneWayBinding, Bool) -> Bool
+    copy: @escaping (OneWayBinding, Bool) -> Bool, lookAtSource: @escaping () -> Sighting?
   ) {
-    (self.source, self.target, self.group, self.copy) = (source, target, group, copy)
+    (self.source, self.target, self.group, self.copy, self.lookAtSource) = (source, target, group, copy, lookAtSource)
   }
 
-  deinit { source.removeOutgoing(id) }
+  deinit {
+    source.removeOutgoing(id)
+    target.removeIncoming(id)
+  }
 
   private func run(isFirst: Bool) {
     guard copy(self, isFirst) else { return }
@@ -77,6 +95,28 @@ final class OneWayBinding {
         waiting += next.target.outgoingBindings.reversed()
       }
     }
+  }
+
+  /// Has the later writes that are on their way to the target delivered first, the latest of them first.
+  ///
+  /// Writes wait in the order in which they were made. In that order, each write of a batch would spread through all the
+  /// bindings, only to be replaced by the next. In this one, a write stops where a later one has been.
+  private func deliverWrites(after time: StoreTime, now: StoreTime) {
+    guard PathTrace.canDeliver else { return }
+    var later: [(tick: UInt64, deliver: () -> Void)] = []
+    var (unvisited, seen): ([BoundProperty], Set<BoundProperty.ID>) = ([target], [])
+    while let property: BoundProperty = unvisited.popLast() {
+      for binding in property.incomingBindings(unlessSearchedSince: time, now: now) {
+        guard binding.group.isActive, binding.group.request.isolation?.isCurrent != false,
+          seen.insert(binding.source.id).inserted, let (path, deliver) = binding.lookAtSource()
+        else { continue }
+        unvisited.append(binding.source)
+        if path.isConfined, let written: StoreTime = binding.source.timeOfWrite(at: path), written.isAfter(time) {
+          later.append((written.tick, deliver))
+        }
+      }
+    }
+    for write in later.sorted(by: { $0.tick > $1.tick }) { write.deliver() }
   }
 
   /// The revision under which to copy the source's value, or nil if it has been copied already.

@@ -20,6 +20,9 @@ struct PathState: Sendable {
     inputs != earlier?.inputs
   }
 
+  /// Whether only one thread at a time can write to what the path reads.
+  var isConfined: Bool { !inputs.isEmpty && inputs.allSatisfy { $0.time != nil } }
+
   /// Whether undo has just restored the value.
   var isRestored: Bool { inputs.suffix(isStored ? 1 : inputs.count).contains(where: Self.isRestored) }
 

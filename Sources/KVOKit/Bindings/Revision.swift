@@ -48,4 +48,9 @@ struct Revision: Sendable {
 struct StoreTime: Sendable {
   let thread: UInt
   let tick: UInt64
+
+  /// False for the times of two threads.
+  func isAfter(_ other: StoreTime?) -> Bool {
+    other.map { thread == $0.thread && tick > $0.tick } ?? false
+  }
 }

@@ -29,6 +29,21 @@ struct PathTrace: Sendable {
     return (value, trace)
   }
 
+  /// Whether this thread could run a handler now.
+  static var canDeliver: Bool { Scheduler.withCurrent { $0.canDeliver } }
+
+  /// Delivers the changes that wait at the properties which a path reads, ahead of those that wait elsewhere.
+  static func deliverWaitingChanges<Root: AnyObject, Value>(behind keyPath: KeyPath<Root, Value>, of root: Root) {
+    let scheduler: Scheduler = .current
+    let properties: [Property] = scheduler.record {
+      root[keyPath: keyPath]
+    } then: { _, recording in
+      recording.newReads.elements.compactMap { $0.node.takeUnretainedValue().asProperty }
+    }
+    for property in properties { property.drainIfIdle(on: scheduler) }
+    scheduler.flush()
+  }
+
   private static func readOnce<Root: AnyObject, Value>(_ keyPath: KeyPath<Root, Value>, of root: Root)
     -> (Value, PathTrace, mayBeTorn: Bool)
   {
