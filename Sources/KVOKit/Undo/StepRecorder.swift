@@ -13,6 +13,8 @@ final class StepRecorder {
   @exclusivity(unchecked) private var clock: Int = 0
   @exclusivity(unchecked) private var lastOthersEdit: Int = 0
   @exclusivity(unchecked) private var opening: UndoStep.Opening
+  /// No object whose `arrival` is this or later has been put anywhere by someone else, up to the last settlement.
+  @exclusivity(unchecked) private var firstArrivalAfterOthers: Int = 0
   @exclusivity(unchecked) private var draft: UndoStep?
   @exclusivity(unchecked) private var asideStores: [RestorableChange] = []
 
@@ -108,6 +110,7 @@ final class StepRecorder {
   func settle() -> Journal.Settlement {
     let settlement: Journal.Settlement = journal.settle()
     tracks.endChangeSet()
+    if others.lastPlacing > opening.time { firstArrivalAfterOthers = settlement.nextArrival }
     opening = UndoStep.Opening(time: clock, arrival: settlement.nextArrival)
     if !settlement.departed.isEmpty { spent.append(settlement.departed) }
     return settlement
@@ -126,7 +129,8 @@ final class StepRecorder {
   /// An object that one step both added and removed was in the document neither before nor after, and is let go of.
   private func hand(_ departed: [Absence], to step: UndoStep) {
     guard !departed.isEmpty else { return }
-    let firstOwnArrival: Int = others.lastPlacing > step.opening.time ? .max : step.opening.arrival
+    let firstOwnArrival: Int =
+      others.lastPlacing > opening.time ? .max : max(step.opening.arrival, firstArrivalAfterOthers)
     let passing: Set<ObjectIdentifier> = Set(
       departed.map(\.object).filter { $0.arrival >= firstOwnArrival && !journal.covers($0.id) }.map(\.id))
     step.absences += departed.filter { !passing.contains($0.object.id) }

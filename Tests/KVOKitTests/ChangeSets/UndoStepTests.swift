@@ -99,6 +99,30 @@ import Testing
     extendLifetime(group)
   }
 
+  @Test(arguments: [false, true], [false, true])
+  func aGrowingStepLetsGoOfEveryObjectThatPassedThrough(byProxy: Bool, afterOthersEdit: Bool) {
+    let (kept, shelf) = (Topic("kept"), Topic("shelf"))
+    (root.children, root.next) = ([kept], shelf)
+    let (history, children) = (UndoHistory(of: root), root.mutableArrayValue(for: \.children))
+    history.perform("Drag", coalescing: true) { children.append(Topic("first")) }
+    if afterOthersEdit { history.withoutRecording { shelf.children.append(Topic("theirs")) } }
+    var living: [() -> Bool] = []
+    for index in 0..<200 {
+      let (topic, child) = (Topic("\(index)"), Topic())
+      topic.children = [child]
+      living += [{ [weak topic] in topic != nil }, { [weak child] in child != nil }]
+      history.perform("Drag", coalescing: true) {
+        if byProxy { children.append(topic) } else { root.children += [topic] }
+      }
+      history.perform("Drag", coalescing: true) {
+        if byProxy { children.removeLast() } else { root.children.removeLast() }
+      }
+    }
+    #expect(living.count { $0() } == 0)
+    history.undo()
+    #expect(root.children == [kept] && !history.canUndo)
+  }
+
   @Test(arguments: [false, true]) func anObjectThatWasEditedWhileAwayComesBackAsItWas(isPasted: Bool) {
     let (child, grandchild) = (Topic("Tea"), Topic("Milk"))
     (root.children, child.children) = ([child], [grandchild])
