@@ -16,10 +16,14 @@ extension CollectionDifference {
     if change.kind == .replacement, change.splice == nil {
       let replaced: [Int] = old.indices.filter { !areEquivalent(old[$0], new[$0]) }
       changed = (replaced, replaced)
-    } else if change.splice?.insertedRanges.count == 1, change.ranges?.count == 1, oldOffsets.first == newOffsets.first
+    } else if let splice: Splice = change.splice,
+      moves.isEmpty
+        || splice.insertedRanges.count == 1 && change.ranges?.count == 1 && oldOffsets.first == newOffsets.first
     {
-      // One stretch of the array takes the place of another, and the two may have elements in common.
-      changed = DifferenceSearch.positions(oldCount: old.count, newCount: new.count) { areEquivalent(old[$0], new[$1]) }
+      // Where one stretch of the array takes the place of another, the two may have elements in common.
+      changed = DifferenceSearch.positions(removingAt: oldOffsets, insertingAt: newOffsets) {
+        areEquivalent(old[$0], new[$1])
+      }
       moves = []
     }
     if moves.isEmpty, change.kind == .replacement {

@@ -23,6 +23,31 @@ struct DifferenceSearch {
       ?? (Array(search.old), Array(search.new))
   }
 
+  /// The same for an edit, whose removals and insertions are searched wherever they are in the same place.
+  ///
+  /// The positions, and those that `match` gets, are in the two lists of offsets.
+  @usableFromInline
+  static func positions(removingAt old: [Int], insertingAt new: [Int], match: (Int, Int) -> Bool) -> Positions {
+    // A place is told by the number of untouched elements before it.
+    func place(_ position: Int, in offsets: [Int]) -> Int {
+      position < offsets.count ? offsets[position] - position : .max
+    }
+    var (found, oldEnd, newEnd): (Positions, Int, Int) = (([], []), 0, 0)
+    while oldEnd < old.count || newEnd < new.count {
+      let (oldStart, newStart, next): (Int, Int, Int) = (
+        oldEnd, newEnd, min(place(oldEnd, in: old), place(newEnd, in: new))
+      )
+      while place(oldEnd, in: old) == next { oldEnd += 1 }
+      while place(newEnd, in: new) == next { newEnd += 1 }
+      let changed: Positions = positions(oldCount: oldEnd - oldStart, newCount: newEnd - newStart) {
+        match(oldStart + $0, newStart + $1)
+      }
+      for position in changed.removed { found.removed.append(oldStart + position) }
+      for position in changed.inserted { found.inserted.append(newStart + position) }
+    }
+    return found
+  }
+
   /// How many comparisons a search over this many elements may make. The constant allows a few hundred changes.
   static func comparisonLimit(elementCount: Int) -> Int {
     2 * elementCount + 100_000

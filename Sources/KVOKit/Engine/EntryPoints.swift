@@ -15,14 +15,16 @@
 // - `Origin` and `Pause` mark stores, and those that handlers make in response. `Turn` tells when all of them are over.
 //
 // To write:
-// - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`.
+// - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`. An array, by
+//   `CombiningEdits`, makes one of all those of a batch.
 // - `withAtomicValue` changes an atomic property under its lock, and `assigningInOneStep` a part of one.
 // - `AnnouncedPath` opens and closes a bracket, which may describe an `AnnouncedEdit`.
 // - `PropertyReference` makes a `Restoration` of a former value, and a `PropertyID` tells such properties apart.
 //   `RestoredStores` knows which stores it has just made.
 //
 // To look:
-// - `PathTrace` and `recordedReadCount` tell what a read has touched.
+// - `PathTrace` and `recordedReadCount` tell what a read has touched. The first can also have the changes that wait
+//   there delivered first.
 // - `PropertySnapshot` tells who depends on a property.
 // - `ValueLayout` tells what a value is made of, and `ObjectSearch` which objects it holds.
 // - `StoredField` lists the properties of a class for saving, and gives them the values that are loaded.

@@ -43,7 +43,7 @@ package struct Interest: OptionSet, Sendable, CustomStringConvertible {
   @inlinable static var wholeValues: Interest { Interest(rawValue: 16) }
   /// Hear which elements an edit removes, without the cost of keeping the old collection for other writes.
   @inlinable static var removedElements: Interest { Interest(rawValue: 32) }
-  /// Hear an edit that both removes and inserts as one notification.
+  /// Hear an edit that both removes and inserts as one notification, and so too all the edits of a batch. Only for an array.
   @inlinable static var wholeEdits: Interest { Interest(rawValue: 64) }
 
   @usableFromInline package var description: String {

@@ -16,6 +16,18 @@ class OpenChange {
     case announcement
     /// A change within one that is already open.
     case nested
+    /// The first edit of a change that keeps its edits, or a later one. To most observers they are `write` and `nested`.
+    case firstKeptEdit, laterKeptEdit
+
+    /// What it is to an observer that does or does not take the edits of a batch as one edit.
+    @inlinable @inline(__always)
+    func seen(takingCombinedEdits: Bool) -> Opening {
+      switch self {
+      case .firstKeptEdit: takingCombinedEdits ? .edit : .write
+      case .laterKeptEdit: takingCombinedEdits ? self : .nested
+      default: self
+      }
+    }
   }
 
   @usableFromInline
@@ -38,6 +50,8 @@ class OpenChange {
   }
 
   @usableFromInline @exclusivity(unchecked) private(set) final var state: State = .closed
+  /// Whether the change is a batch of nothing but edits, which some observer takes as one. See `StoredChange+Edits.swift`.
+  @usableFromInline @exclusivity(unchecked) final var keepsEdits: Bool = false
   /// How many of the overlapping changes are still open.
   @exclusivity(unchecked) private var depth: Int = 0
   /// That of its latest write in the batch.
@@ -58,6 +72,9 @@ class OpenChange {
   @usableFromInline
   func undoStagedEdit(of property: Property) {}
 
+  /// While the change `keepsEdits`: the collection as it was before them.
+  func erasedValueBeforeEdits(of property: Property) -> Any? { nil }
+
   /// Opens one more of the overlapping changes, which the caller must close.
   ///
   /// - Returns: What observers should take it for, and whether it has just joined a batch. In that case the caller must
@@ -71,7 +88,12 @@ class OpenChange {
     let joinsBatch: Bool = scheduler.openBatches > 0 && state != .batched
     if joinsBatch {
       state = .batched
-      if seen == .edit { seen = .write }
+      if seen == .edit {
+        keepsEdits = property.observerNeeds.contains(.combinedEdits) || property.dependentNeeds.contains(.combinedEdits)
+        seen = keepsEdits ? .firstKeptEdit : .write
+      }
+    } else if keepsEdits, opening == .edit {
+      seen = .laterKeptEdit
     }
     if state == .batched { provenance = scheduler.provenanceOfWrite }
     depth += joinsBatch ? 2 : 1

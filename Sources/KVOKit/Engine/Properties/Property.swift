@@ -42,10 +42,15 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
     @inlinable static var newAfterEdit: ObserverNeeds { ObserverNeeds(rawValue: 16) }
     /// An observer has left, so the rest may need less than this says.
     @inlinable static var recount: ObserverNeeds { ObserverNeeds(rawValue: 32) }
+    /// The edits of a batch, as one edit.
+    @inlinable static var combinedEdits: ObserverNeeds { ObserverNeeds(rawValue: 64) }
+    /// The whole collection before the edits of a batch.
+    @inlinable static var oldInBatch: ObserverNeeds { ObserverNeeds(rawValue: 128) }
 
     fileprivate init(of interest: Interest) {
       self = interest.contains(.old) ? [.delivery, .old] : .delivery
       if interest.contains(.prior) { formUnion(.prior) }
+      formUnion(interest.contains(.wholeEdits) ? .combinedEdits : interest.contains(.old) ? .oldInBatch : [])
       if interest.contains(.wholeValues) {
         formUnion(interest.contains(.old) ? [.oldBeforeEdit, .newAfterEdit] : .newAfterEdit)
       }

@@ -70,7 +70,7 @@ extension StoredProperty: RestorableProperty {
       if staysEdit {
         scheduler.outsideBatch { beginChange(.edit, of: owner, on: scheduler) }
       } else {
-        beginChange(.write, of: owner, on: scheduler)
+        beginChange(first.kind == .setting ? .write : .edit, of: owner, on: scheduler)
       }
       if version != plannedFor {
         change.merge()
@@ -92,8 +92,10 @@ extension StoredProperty: RestorableProperty {
     guard change.kind == .setting else {
       change.apply(to: &storage.pointee)
       _ = didStore(change, old: nil, isInChange: true, of: owner, on: scheduler)
+      if self.change.keepsEdits { keepEdit(change, of: owner, on: scheduler) }
       return nil
     }
+    assert(!self.change.keepsEdits, "An array's edit has become a setting on being planned again")
     guard let old: Value = change.newValue.map(replaceValue) else { return nil }
     _ = didStore(nil, old: old, isInChange: true, of: owner, on: scheduler)
     if kind == .manual {

@@ -9,6 +9,10 @@ final class StoredChange<Value>: OpenChange {
   @usableFromInline @exclusivity(unchecked) var valueInJournals: Value?
   /// See ``StagedEdit``. While there is none it is an empty setting, since an optional of this size is slow to take.
   @usableFromInline @exclusivity(unchecked) var stagedEdit: Edit<Value> = Edit(old: nil, new: nil)
+  /// Those that have been stored, while the change `keepsEdits`.
+  @usableFromInline @exclusivity(unchecked) var keptEdits: [Edit<Value>] = []
+  /// Whether the first cohort was there before the first of them.
+  @usableFromInline @exclusivity(unchecked) var firstCohortHearsKeptEdits: Bool = false
 
   @inlinable
   override init() {
@@ -25,6 +29,12 @@ final class StoredChange<Value>: OpenChange {
     stagedEdit.inverse.apply(to: &unsafeDowncast(property, to: StoredProperty<Value>.self).storage.pointee)
   }
 
+  override func erasedValueBeforeEdits(of property: Property) -> Any? {
+    guard keepsEdits, let owner: AnyObject = property.rareFields.owner.load()?.object else { return nil }
+    defer { extendLifetime(owner) }
+    return valueBeforeKeptEdits(of: unsafeDowncast(property, to: StoredProperty<Value>.self))
+  }
+
   @inlinable @inline(__always)
   func takeStagedEdit() -> Edit<Value> {
     exchange(&stagedEdit, with: Edit(old: nil, new: nil))
@@ -32,11 +42,16 @@ final class StoredChange<Value>: OpenChange {
 
   @inlinable
   func takeOldValue(of property: StoredProperty<Value>, _ opening: Opening) {
-    let needsOld: Bool = property.observerNeeds.contains(opening == .edit ? .oldBeforeEdit : .old)
+    let need: Property.ObserverNeeds =
+      opening == .edit ? .oldBeforeEdit : opening == .firstKeptEdit ? .oldInBatch : .old
+    let needsOld: Bool = property.observerNeeds.contains(need)
+    if opening == .firstKeptEdit { firstCohortHearsKeptEdits = true }
     let (start, end): (Subscription.ID, Subscription.ID) = (firstIDWithoutCohort, Subscription.idsSoFar.upperBound)
     if !cohorts.isEmpty {
       // What began as an edit had not needed its old value until now.
-      if needsOld, cohorts[0].old == nil { cohorts[0].old = property.value }
+      if needsOld, opening != .laterKeptEdit, cohorts[0].old == nil {
+        cohorts[0].old = keepsEdits ? valueBeforeKeptEdits(of: property) : property.value
+      }
       guard end > start, let newest: Subscription.ID = property.newestObserverID, newest >= start else { return }
     }
     cohorts.append((start..<end, needsOld ? property.value : nil))
@@ -74,11 +89,11 @@ final class StoredChange<Value>: OpenChange {
     extendLifetime(unneeded)
   }
 
-  /// For a change that has several cohorts, or none, or whose object has died.
+  /// For a change that has several cohorts, or none, or whose object has died, or whose edit `isCombined` from a batch's.
   @inlinable @inline(never)
   func publishToCohorts(
-    _ edit: @autoclosure () -> Edit<Value>?, of property: StoredProperty<Value>, in owner: AnyObject?,
-    on scheduler: Scheduler
+    _ edit: @autoclosure () -> Edit<Value>?, isCombined: Bool = false, of property: StoredProperty<Value>,
+    in owner: AnyObject?, on scheduler: Scheduler
   ) {
     let (unneeded, all): (Value?, ContiguousArray<Cohort>) = (valueInJournals.take(), exchange(&cohorts, with: []))
     defer { extendLifetime((unneeded, all)) }
@@ -91,7 +106,10 @@ final class StoredChange<Value>: OpenChange {
       for (position, (audience, old)) in all.enumerated() {
         let reactions: DependentList = position == 0 ? reactions : .empty
         if position == 0, let edit: Edit<Value> = edit() {
-          property.postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+          property.postpone(reactions, of: owner, on: scheduler) { reactions, owner, scheduler in
+            property.deliver(
+              audience, old: old, new: new, as: edit, isCombined: isCombined, to: reactions, of: owner, on: scheduler)
+          }
         } else {
           property.postpone(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
         }

@@ -71,10 +71,11 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
     let (opening, joinsBatch): (OpenChange.Opening, Bool) = withChange { $0.open(kind, of: self, on: scheduler) }
     if joinsBatch {
       let handle: WeakHandle = weakHandle(to: owner)
-      scheduler.atEndOfBatch { self.change.leaveBatch { self.endChange(edit: nil, of: handle.object, on: $0) } }
+      scheduler.atEndOfBatch { self.change.leaveBatch { self.endBatchedChange(of: handle.object, on: $0) } }
     }
     if !observerNeeds.isEmpty { withChange { $0.takeOldValue(of: self, opening) } }
     if dependentNeeds.contains(.warning) { warnDependents(opening, on: scheduler) }
+    if opening == .nested { withChange { if $0.keepsEdits { $0.stopKeepingEdits(on: scheduler) } } }
   }
 
   /// Closes a change, and delivers it if it was the last that was open.

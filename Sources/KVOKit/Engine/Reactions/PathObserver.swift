@@ -52,6 +52,7 @@ class PathObserver: Reaction, @unchecked Sendable {
     if request.interest.contains(.prior) { needs.insert(.prior) }
     if request.interest.contains(.old) { needs.insert(.oldValues) }
     if ending != nil, !request.interest.contains(.wholeValues) { needs.insert(.edits) }
+    if needs.contains(.edits), request.interest.contains(.wholeEdits) { needs.insert(.combinedEdits) }
     let handle = WeakHandle(root)
     (self.root, self.ending) = (handle, ending)
     self.values = values
@@ -98,9 +99,14 @@ class PathObserver: Reaction, @unchecked Sendable {
   }
 
   override func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {
+    let opening: OpenChange.Opening = opening.seen(takingCombinedEdits: needs.contains(.combinedEdits))
     withRoot(on: scheduler) { root in
+      if _slowPath(expectation == .edit), needs.contains(.combinedEdits) {
+        if opening == .laterKeptEdit, terminal == ObjectIdentifier(input) { return }
+        takeValueBeforeKeptEdits(from: root)
+      }
       if terminal == ObjectIdentifier(input) {
-        if opening != .nested {
+        if opening != .nested, opening != .laterKeptEdit {
           expectation = opening != .write && expectation == .nothing && state.isClean ? .edit : .setting
         }
       } else if expectation != .edit || ending?.isSingleStep != true {
@@ -109,6 +115,16 @@ class PathObserver: Reaction, @unchecked Sendable {
       }
       if expectation != .edit || opening != .edit { readOldValue(from: root) }
     }
+  }
+
+  /// A batch has edited the terminal, for which no old value was taken, and is now about to do something else.
+  @inline(never)
+  private func takeValueBeforeKeptEdits(from root: AnyObject) {
+    guard !hasOldValue else { return }
+    // The read takes back an edit that is only staged.
+    readOldValue(from: root)
+    let edited: Property? = inputs { _, input in ObjectIdentifier(input) == terminal }.first?.asProperty
+    if let edited, let old: Any = edited.openChange?.erasedValueBeforeEdits(of: edited) { values(root, .remember(old)) }
   }
 
   /// Another property may be written during the mutation, when no path over both can be read.
