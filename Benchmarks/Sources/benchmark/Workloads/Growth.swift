@@ -13,6 +13,10 @@ func growthWorkloads() -> [Workload] {
     growth("keys behind accessValue", from: 1_000, observeAnnouncedKeys),
     growth("a batch under a sum with an atomic factor", from: 1_000, writeBatchUnderSum),
     growth("a sum of cached values", from: 1_000, observeSumOfCaches),
+    growth("a batch that writes a chain of bindings", from: 1_000) { writeBoundItems($0) { $0 - 1 } },
+    growth("a batch that writes a star of bindings", from: 1_000) { writeBoundItems($0) { _ in 0 } },
+    growth("unlinking a list under observeDeeply", from: 1_000, unlinkNodes),
+    growth("closing brackets under a cached sum", from: 1_000, closeBracketsUnderSum),
   ]
 }
 
@@ -69,6 +73,7 @@ private final class LineItem: KeyValueObservable {
 private final class Invoice: KeyValueObservable {
   @Observed var items: [LineItem]
   @ObservedAtomic var rate: Int = 1
+  @Computed({ (invoice: Invoice) in invoice.items.reduce(0) { $0 + $1.price } }) var subtotal: Int
 
   var total: Int { rate * items.reduce(0) { $0 + $1.price } }
   var cachedTotal: Int { items.reduce(0) { $0 + $1.cachedPrice } }
@@ -76,6 +81,11 @@ private final class Invoice: KeyValueObservable {
   init(count: Int) {
     items = (0..<count).map { _ in LineItem() }
   }
+}
+
+private final class ListNode: KeyValueObservable {
+  @Observed var next: ListNode?
+  @Observed var previous: ListNode?
 }
 
 private func addAndRemoveObservers(_ stopwatch: Stopwatch) {
@@ -144,4 +154,39 @@ private func writeBatchUnderSum(_ stopwatch: Stopwatch) {
 private func observeSumOfCaches(_ stopwatch: Stopwatch) {
   let invoice = Invoice(count: stopwatch.iterations)
   stopwatch.time { invoice.observe(\.cachedTotal, options: [.initial, .new]) { tally($1.newValue ?? 0) }.invalidate() }
+}
+
+/// - Parameter partner: The index of the earlier item that each is bound to.
+private func writeBoundItems(_ stopwatch: Stopwatch, partner: (Int) -> Int) {
+  let items: [LineItem] = Invoice(count: stopwatch.iterations).items
+  let bindings: [KeyValueObservation] = items.indices.dropFirst().map {
+    items[partner($0)].bindBothWays(\.price, to: items[$0], \.price)
+  }
+  stopwatch.time { withBatchedChanges { for (index, item) in items.enumerated() { item.price = index } } }
+  stopwatch.record(adding: items.count { $0.price == items.count - 1 })
+  extendLifetime(bindings)
+}
+
+private func unlinkNodes(_ stopwatch: Stopwatch) {
+  let nodes: [ListNode] = (0...2 * stopwatch.iterations).map { _ in ListNode() }
+  for (one, other) in zip(nodes, nodes.dropFirst()) { (one.next, other.previous) = (other, one) }
+  let observation: KeyValueObservation = nodes[0].observeDeeply { tally($0.count / 2) }
+  stopwatch.time {
+    for index in stride(from: 1, to: nodes.count, by: 2) {
+      withBatchedChanges { (nodes[index - 1].next, nodes[index + 1].previous) = (nodes[index + 1], nodes[index - 1]) }
+    }
+  }
+  observation.invalidate()
+  for node in nodes { (node.next, node.previous) = (nil, nil) }
+}
+
+private func closeBracketsUnderSum(_ stopwatch: Stopwatch) {
+  let invoice = Invoice(count: stopwatch.iterations)
+  let observation: KeyValueObservation = invoice.onChange(of: \.subtotal) { tally($1 - $0) }
+  for item in invoice.items {
+    item.willChangeValue(for: \.price)
+    item.price += 1
+  }
+  stopwatch.time { for item in invoice.items { item.didChangeValue(for: \.price) } }
+  observation.invalidate()
 }

@@ -23,7 +23,7 @@ func undoWorkloads() -> [Workload] {
             extendLifetime(old)
           }
         },
-        Contestant("KVOKit", .atMost(2.5, of: "copying the array"), iterations: 200) { stopwatch in
+        Contestant("KVOKit", .atMost(2, of: "copying the array"), iterations: 200) { stopwatch in
           let root: Item = makeRoot(10_000)
           let history = UndoHistory(of: root)
           stopwatch.loop { _ in root.items.append(Item()) }
@@ -48,6 +48,22 @@ func undoWorkloads() -> [Workload] {
       stopwatch.time(history.undo)
       stopwatch.record(adding: root.items.count { $0.text == "0" })
       extendLifetime(bindings)
+    },
+    growth("undo: a write to a chain of bindings, for each") { root, stopwatch in
+      let bindings: [KeyValueObservation] = zip(root.items, root.items.dropFirst()).map {
+        $0.bindBothWays(\.number, to: $1, \.number)
+      }
+      let history = UndoHistory(of: root)
+      root.items[0].number = 1
+      stopwatch.time(history.undo)
+      stopwatch.record(adding: root.items.count { $0.number == 0 })
+      extendLifetime(bindings)
+    },
+    growth("undo: a proxy's append in perform, under observeDifferences") { root, stopwatch in
+      let (history, items) = (UndoHistory(of: root), root.mutableArrayValue(for: \.items))
+      let list: KeyValueObservation = root.observeDifferences(of: \.items, by: ===) { tally($0.count) }
+      stopwatch.loop { _ in history.perform("Add") { items.append(Item()) } }
+      list.invalidate()
     },
     growth("undo: a deletion after someone else's insertion, for each object") { root, stopwatch in
       let history = UndoHistory(of: root)
