@@ -32,7 +32,10 @@ typedef struct {
     struct {
       uint32_t superclass, negative_size, positive_size, member_count, field_count;
     } of_class;
-    uint32_t payload_count;  // In the lower three bytes.
+    struct {
+      uint32_t payload_count;  // In the lower three bytes.
+      uint32_t plain_case_count;
+    };
   };
 } type_descriptor;
 
@@ -84,6 +87,8 @@ intptr_t kvo_payload_count(const void *enum_type) {
   const type_descriptor *descriptor = descriptor_of(enum_type);
   return descriptor->fields ? (intptr_t)(descriptor->payload_count & 0xFFFFFF) : -1;
 }
+
+intptr_t kvo_plain_case_count(const void *enum_type) { return descriptor_of(enum_type)->plain_case_count; }
 
 const void *kvo_payload_type(const void *enum_type, intptr_t index) {
   const field_descriptor *cases = follow(&descriptor_of(enum_type)->fields);

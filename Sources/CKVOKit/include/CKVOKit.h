@@ -154,6 +154,9 @@ bool kvo_hides_fields(const void *class_type);
 intptr_t kvo_payload_count(const void *enum_type);
 const void *_Nullable kvo_payload_type(const void *enum_type, intptr_t index);
 
+// The cases of an enum that have no payload.
+intptr_t kvo_plain_case_count(const void *enum_type);
+
 // The index of an enum value's case among those with a payload. Negative if it has none, or if that cannot be replaced.
 intptr_t kvo_payload_index(const void *enum_type, const void *value);
 // Gives such a value a copy of another payload of the same case.

@@ -31,7 +31,16 @@ func isCopyable(_ type: Any.Type) -> Bool {
 }
 
 /// The cases of an enum, as the runtime describes them. `Mirror` makes the same calls, but a type can overrule it.
-enum EnumCases {
+package enum EnumCases {
+  /// Nil unless the type is an enum without payloads, whose values are just the numbers of their cases.
+  package static func all<Value>(of type: Value.Type) -> [(name: String, value: Value)]? {
+    guard TypeKind(of: type) == .enumeration, payloadTypes(of: type)?.isEmpty == true else { return nil }
+    return (0..<kvo_plain_case_count(unsafeBitCast(type as Any.Type, to: UnsafeRawPointer.self))).map { number in
+      let value: Value = withUnsafeBytes(of: number) { $0.load(as: type) }
+      return (name(of: value), value)
+    }
+  }
+
   /// Nil if the enum was built without reflection metadata. A type that cannot be found is given as `Any`.
   static func payloadTypes(of type: Any.Type) -> [Any.Type]? {
     let metadata = unsafeBitCast(type, to: UnsafeRawPointer.self)

@@ -1,3 +1,6 @@
+/// Not API. Tells the macro that Swift does not synthesise a class's `Codable` form, so that it needs no `CodingKeys`.
+public protocol _CodedByKVOKit {}
+
 /// Not API. Gives the four property wrappers the `Codable` form of a plain property.
 public protocol _PlainlyCoded {
   /// Not API.

@@ -67,7 +67,17 @@ package struct StoredField {
   package static func classes(declaredIn owner: AnyClass) -> [AnyClass] {
     let fields: [ClassField] = ClassField.all(of: owner).filter { isCopyable($0.type) }
     return fields.compactMap { ($0.type as? any StoringWrapper.Type)?.valueType ?? ($0.isConstant ? $0.type : nil) }
-      .flatMap(ValueLayout.classes)
+      .flatMap(types).compactMap { $0 as? AnyClass }
+  }
+
+  /// A type and all that its values are made of, weak references included. It does not look inside classes.
+  package static func types(in type: Any.Type) -> [Any.Type] {
+    ValueLayout.types(in: type)
+  }
+
+  /// The offset and label of everything that a class stores, derived properties too.
+  package static func labels(in owner: AnyClass) -> [(offset: Int, label: String)] {
+    ClassField.all(of: owner).map { ($0.offset, $0.label.filter { $0 != "`" }) }
   }
 
   // MARK: - Writing

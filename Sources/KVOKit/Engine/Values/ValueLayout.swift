@@ -44,12 +44,12 @@ final class ValueLayout: @unchecked Sendable {
     isCustomCollection = Self.strongElementType(of: type, shape).map(Self.leadsToObjects) == true
   }
 
-  /// The classes that a type names, in its weak references too. It does not look inside them.
-  static func classes(in type: Any.Type) -> [AnyClass] {
-    var found: [AnyClass] = []
+  /// A type and all that it names, in its weak references too. It does not look inside classes.
+  static func types(in type: Any.Type) -> [Any.Type] {
+    var found: [Any.Type] = []
     func visit(_ type: Any.Type, _ shape: Shape) -> Any.Type? {
-      if let type = type as? AnyClass { found.append(type) }
-      if case .record(let fields) = shape { found += fields.filter { !$0.isStrong }.flatMap { classes(in: $0.type) } }
+      found.append(type)
+      if case .record(let fields) = shape { found += fields.filter { !$0.isStrong }.flatMap { types(in: $0.type) } }
       return strongElementType(of: type, shape)
     }
     _ = search(from: type, alsoVisiting: visit) { _ in false }
