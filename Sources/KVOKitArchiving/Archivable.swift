@@ -13,7 +13,12 @@
 ///
 /// Do not write `init(from:)` or `encode(to:)`. Under any coder but an archiver, the class has the nested form that Swift
 /// would synthesise, and encoding a cycle throws.
-public protocol Archivable: KeyValueObservable, Codable, _Replaceable {
+public protocol Archivable: KeyValueObservable, Codable, _Replaceable, _CodedByKVOKit {
+  /// The keys under any coder but an archiver, if the class declares them. They must be as accessible as the class.
+  ///
+  /// Swift looks them up in the class that declares the conformance. The properties of a subclass have their own names.
+  associatedtype CodingKeys = Never
+
   /// Makes an object with the values that it keeps if an archive has none for them.
   init()
 
@@ -25,7 +30,8 @@ public protocol Archivable: KeyValueObservable, Codable, _Replaceable {
 
   /// The present name of each property that was stored under another, as in `["caption": "title"]`.
   ///
-  /// A subclass can add to those of its superclass in the same way as it sets ``archiveName``.
+  /// A subclass can add to those of its superclass in the same way as it sets ``archiveName``. Until the base class
+  /// declares this, loading a subclass throws if one of its properties looks renamed.
   static var formerKeys: [String: String] { get }
 }
 
@@ -43,7 +49,10 @@ extension Archivable {
   public static var archiveName: String { String(describing: self) }
 
   /// None.
-  public static var formerKeys: [String: String] { [:] }
+  public static var formerKeys: [String: String] {
+    HiddenRenames.noteDefaultFormerKeys(of: self)
+    return [:]
+  }
 
   /// Gives the object that a reference in an archive stands for. Under any other coder, it decodes the nested form.
   public init(from decoder: any Decoder) throws {

@@ -21,6 +21,8 @@ public struct ArchiveError: Error, Hashable, CustomStringConvertible, LocalizedE
     public static let unknownClass: Kind = Kind(description: "unknownClass")
     /// A value is not `Codable` or failed to encode, or an object would lose its identity.
     public static let notArchivable: Kind = Kind(description: "notArchivable")
+    /// A property of a subclass looks renamed, and KVOKit cannot see that subclass's `formerKeys` or `CodingKeys`.
+    public static let hiddenRename: Kind = Kind(description: "hiddenRename")
     /// The patch is not of the feed that the replica follows, or the archive is of no feed.
     public static let otherFeed: Kind = Kind(description: "otherFeed")
     /// The replica has this patch already.

@@ -16,7 +16,7 @@
   /// - Parameter keys: Whether to write the table of string keys as well. The class must then inherit from `KVObject`
   ///   or conform to `KeyValueCoding`, which are in `KVOKitClassic`.
   @attached(memberAttribute)
-  @attached(member, conformances: Encodable, Decodable, names: named(CodingKeys), named(keys))
+  @attached(member, conformances: Encodable, Decodable, _CodedByKVOKit, names: named(CodingKeys), named(keys))
   @attached(extension, conformances: KeyValueObservable, names: named(_Tracking))
   public macro KeyValueObservable(keys: Bool = false) =
     #externalMacro(module: "KVOKitMacrosPlugin", type: "KeyValueObservableMacro")

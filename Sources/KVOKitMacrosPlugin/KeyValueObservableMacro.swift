@@ -57,7 +57,7 @@
       let codableForm = CodableForm(
         members: owner.memberBlock.members, isEncodable: !missing.contains("Encodable"),
         isDecodable: !missing.contains("Decodable"))
-      var members: [DeclSyntax?] = [codableForm.codingKeys(in: context)]
+      var members: [DeclSyntax?] = missing.contains("_CodedByKVOKit") ? [codableForm.codingKeys(in: context)] : []
       if let keys: ExprSyntax = node.argument("keys") {
         guard let literal: TokenSyntax = keys.as(BooleanLiteralExprSyntax.self)?.literal else {
           throw MacroExpansionErrorMessage("'keys' must be written as true or false")

@@ -82,6 +82,26 @@ struct PatchTests {
     extendLifetime(kept)
   }
 
+  @Test func aWeakLinkInsideAConstantComesAndGoesWithItsTarget() throws {
+    struct Pin: Codable { weak var shape: Shape? }
+    final class Board: Archivable {
+      let pin: Pin
+      @Observed var shapes: [Shape] = []
+      init() { pin = Pin() }
+      init(_ shape: Shape) { (pin, shapes) = (Pin(shape: shape), [shape]) }
+    }
+    let shape = Shape()
+    let board = Board(shape)
+    let link = try Link(board)
+    let kept = link.copy.shapes[0]
+    board.shapes = []
+    try link.sync()
+    #expect(link.copy.pin.shape == nil)
+    board.shapes = [shape]
+    try link.sync()
+    #expect(link.copy.pin.shape === link.copy.shapes[0] && link.copy.pin.shape !== kept)
+  }
+
   @Test func aPatchThatDoesNotComeNextChangesNothing() throws {
     let (link, other) = (try Link(drawing), try Link(drawing))
     drawing.title = "1"

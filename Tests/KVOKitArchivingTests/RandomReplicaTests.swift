@@ -14,6 +14,7 @@ private class Item: Archivable, Hashable {
 
   let id: UUID
   let style = Style()
+  let origins: [Bookmark]
   @Observed var text = ""
   @Observed var note: String?
   @Observed var children: [Item] = []
@@ -28,7 +29,8 @@ private class Item: Archivable, Hashable {
   @ObservedManually var manual: [Item] = []
   @Arranged(\Item.children, where: { _, child in child.numbers.count % 2 == 0 }) var even: [Item]
 
-  required init() { id = UUID() }
+  required init() { (id, origins) = (UUID(), []) }
+  init(madeFrom origin: Item) { (id, origins) = (UUID(), [Bookmark(item: origin)]) }
 
   static func == (lhs: Item, rhs: Item) -> Bool { lhs.id == rhs.id }
   func hash(into hasher: inout Hasher) { hasher.combine(id) }
@@ -54,7 +56,7 @@ private class Item: Archivable, Hashable {
       \(name(item)) \(type(of: item)) \(Array(item.text.utf8)) \(item.note ?? "-") \(item.children.map(name)) \(item.numbers) \
       \(item.members.map(name).sorted()) \(item.byKey.map { "\($0):\(name($1))" }.sorted()) \
       \(item.slots.map { "\($0.weight):\(name($0.item))" }) \(item.bookmarks.map { name($0.item) }) \(name(item.friend)) \
-      \(item.log) \(item.manual.map(name)) \(item.even.map(name)) \(item.style.width) \(item.members.allSatisfy(item.members.contains))
+      \(item.origins.map { name($0.item) }) \(item.log) \(item.manual.map(name)) \(item.even.map(name)) \(item.style.width) \(item.members.allSatisfy(item.members.contains))
       """
     }.sorted()
   }
@@ -78,7 +80,7 @@ private final class Editor {
 
   func anyItem() -> Item {
     guard items.count < 10, random.below(3) == 0 else { return items[random.below(items.count)] }
-    items.append(random.below(3) == 0 ? Special() : Item())
+    items.append(random.below(3) == 0 ? Special() : Item(madeFrom: items[random.below(items.count)]))
     return items[items.count - 1]
   }
 
@@ -121,7 +123,87 @@ private final class Editor {
   }
 }
 
+/// Gives tags other hash values, each while it is out of every set, as a valid program must.
+private final class Renamer {
+  var random: SeededGenerator
+  let root = Catalog()
+  let tags = (0..<12).map { Tag("\($0)") }
+  var catalogs: [Catalog]
+
+  init(seed: UInt64) {
+    (random, catalogs) = (SeededGenerator(state: seed), [root])
+    root.list = Array(tags.prefix(6))
+  }
+
+  func put(_ tag: Tag, in catalog: Catalog, at place: Int) {
+    let usesProxy = random.below(2) == 0
+    switch place {
+    case 0: if usesProxy { catalog.mutableSetValue(for: \.set).insert(tag) } else { catalog.set.insert(tag) }
+    case 1:
+      let number = random.below(3)
+      if usesProxy { catalog.mutableDictionaryValue(for: \.counts)[tag] = number } else { catalog.counts[tag] = number }
+    case 2: catalog.shelves[0].tags.insert(tag)
+    case 3: catalog.optional = (catalog.optional ?? []).union([tag])
+    case 4: catalog.groups["a", default: []].insert(tag)
+    default: catalog.labels.insert(Catalog.Label(tag: tag))
+    }
+  }
+
+  /// Returns whether it was there.
+  func take(_ tag: Tag, from catalog: Catalog, at place: Int) -> Bool {
+    guard catalog.places[place].contains(where: { $0 === tag }) else { return false }
+    let usesProxy = random.below(2) == 0
+    switch place {
+    case 0: if usesProxy { catalog.mutableSetValue(for: \.set).remove(tag) } else { catalog.set.remove(tag) }
+    case 1: if usesProxy { catalog.mutableDictionaryValue(for: \.counts)[tag] = nil } else { catalog.counts[tag] = nil }
+    case 2: catalog.shelves[0].tags.remove(tag)
+    case 3: catalog.optional?.remove(tag)
+    case 4: catalog.groups["a"]?.remove(tag)
+    default: catalog.labels.remove(Catalog.Label(tag: tag))
+    }
+    return true
+  }
+
+  func edit() {
+    let (tag, catalog) = (tags[random.below(tags.count)], catalogs[random.below(catalogs.count)])
+    switch random.below(10) {
+    case 0..<5: put(tag, in: catalog, at: random.below(8) % 6)
+    case 5: _ = take(tag, from: catalog, at: random.below(6))
+    case 6 where catalogs.count < 3:
+      catalogs.append(make { $0.set = [tag] })
+      root.annexes.append(catalogs[catalogs.count - 1])
+    default:
+      let places = catalogs.flatMap { catalog in
+        (0..<6).filter { take(tag, from: catalog, at: $0) }.map { (catalog, $0) }
+      }
+      // There are few names, so a tag often becomes equal to another.
+      switch random.below(3) {
+      case 0: tag.name = "\(random.below(4))"
+      case 1: tag.word.text = "\(random.below(2))"
+      default: tag.synonyms = random.below(2) == 0 ? [] : [make { $0.text = "\(random.below(2))" }]
+      }
+      for (catalog, place) in places where random.below(4) > 0 { put(tag, in: catalog, at: place) }
+    }
+  }
+}
+
 struct RandomReplicaTests {
+  @Test(arguments: seeds(200))
+  func aReplicaFindsMembersWhoseHashValuesChange(seed: UInt64) throws {
+    let renamer = Renamer(seed: seed)
+    let link = try Link(renamer.root)
+    for step in 0..<40 {
+      if renamer.random.below(4) == 0 {
+        renamer.edit()
+      } else {
+        withBatchedChanges { for _ in 0...renamer.random.below(5) { renamer.edit() } }
+      }
+      try link.sync()
+      try #require(link.copy.summary == renamer.root.summary, "step \(step)")
+    }
+    #expect(try Archiver().unarchive(Catalog.self, from: link.feed.archive()).summary == renamer.root.summary)
+  }
+
   @Test(arguments: seeds(100))
   func aReplicaFollowsARandomEditor(seed: UInt64) throws {
     struct Abandoned: Error {}

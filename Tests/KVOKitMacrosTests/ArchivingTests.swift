@@ -1,4 +1,5 @@
 #if Macros
+  import Foundation
   import KVOKitArchiving
   import KVOKitMacros
   import Testing
@@ -12,7 +13,24 @@
     @Unobserved var cache = 0
   }
 
+  @KeyValueObservable
+  private final class Sheet: Archivable {
+    var level = 0 { didSet { level = min(level, 9) } }
+    var name = ""
+
+    enum CodingKeys: String, CodingKey {
+      case level = "depth"
+      case name = "title"
+    }
+  }
+
   struct ArchivingTests {
+    @Test func codingKeysNameThePropertiesAndNotTheirStorage() throws {
+      let sheet = try JSONDecoder().decode(Sheet.self, from: Data(#"{"depth": 2, "title": "A"}"#.utf8))
+      #expect(sheet.level == 2 && sheet.name == "A")
+      #expect(try JSONDecoder().decode(Page.self, from: Data(#"{"level": 2}"#.utf8)).level == 2)
+    }
+
     @Test func aReplicaHasThePropertiesUnderTheirOwnNamesAndRunsNoDidSet() throws {
       let (page, child) = (Page(), Page())
       (page.pages, child.parent, child.level, page.cache) = ([child], page, 3, 1)

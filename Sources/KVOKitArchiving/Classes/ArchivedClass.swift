@@ -13,8 +13,10 @@ final class ArchivedClass: @unchecked Sendable {
   let fields: [ArchivedField]
   /// The same, by the raw values of their stages.
   let fieldsByStage: [[ArchivedField]]
-  /// Those and the plain properties, as Swift would synthesise `Codable` for them.
-  let nestedFields: [ArchivedField]
+  /// Those and the plain properties, as Swift would synthesise `Codable` for them. An error does not affect archives.
+  let nestedFields: Result<[NestedField], ArchiveError>
+  /// Nil if KVOKit can see any `formerKeys` that the class has.
+  let hiddenRenames: HiddenRenames?
   /// The constants for which each `init()` makes an object of its own, as in `let style = Style()`.
   let ownChildren: [ArchivedField]
   private let hasOwnCodable: Bool
@@ -47,13 +49,17 @@ final class ArchivedClass: @unchecked Sendable {
     }
 
     let stored: [StoredField] = StoredField.all(of: sample).filter { !$0.name.hasPrefix("$") }
-    let renames: [(key: String, value: String)] = Self.lineage(of: type).flatMap { $0.formerKeys.sorted(by: <) }
-    nestedFields = stored.map { field in
+    let lineage: [any Archivable.Type] = Self.lineage(of: type)
+    let renames: [(key: String, value: String)] = lineage.flatMap { $0.formerKeys.sorted(by: <) }
+    let base: any Archivable.Type = lineage.last ?? type
+    hiddenRenames = HiddenRenames(in: type, named: name, base: base)
+    let all: [ArchivedField] = stored.map { field in
       ArchivedField(field, formerNames: renames.filter { $0.value == field.name }.map(\.key))
     }
-    fields = nestedFields.filter { $0.stored.role != .other }
+    nestedFields = Result { [name] () throws(ArchiveError) in try NestedField.list(all, of: name, base: base) }
+    fields = all.filter { $0.stored.role != .other }
     fieldsByStage = ArchivedField.Stage.allCases.map { [fields] stage in fields.filter { $0.stage == stage } }
-    try Self.checkNames(of: fields, in: name, renames: renames, among: nestedFields)
+    try Self.checkNames(of: fields, in: name, renames: renames, among: all)
 
     let children: [ArchivedField] = fields.filter { $0.stored.role == .constant && $0.stored.type is AnyClass }
     let other: any Archivable = children.isEmpty ? sample : type.init()

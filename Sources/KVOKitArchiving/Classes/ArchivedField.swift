@@ -4,7 +4,7 @@ import KVOKit
 final class ArchivedField {
   /// When a reader fills it.
   enum Stage: Int, CaseIterable {
-    case plainValues, constantObjects, directLinks, otherConstants, otherLinks
+    case plainValues, constantObjects, directLinks, otherConstants, otherLinks, hashedObjects
   }
 
   let stored: StoredField
@@ -15,15 +15,25 @@ final class ArchivedField {
   /// Nil if a change is always sent as the whole value.
   let patchable: (any Patchable.Type)?
   let shortcut: Shortcut?
+  /// Nil if decoding the value hashes no object.
+  let hashing: ObjectHashing?
   private let wrapper: (any _PlainlyCoded.Type)?
   private let sortable: (any SortableSet.Type)?
 
   var name: String { stored.name }
 
+  /// A constant changes only when the target of a weak link inside it joins or leaves the document.
+  var mayChange: Bool {
+    stored.role == .wrapped || !(stored.type is AnyClass) && ObjectHashing.refersToObjects(stored.type)
+  }
+
   init(_ stored: StoredField, formerNames: [String]) {
     (self.stored, key, formerKeys) = (stored, Key(stored.name), formerNames.map(Key.init(_:)))
     shortcut = Shortcut(for: stored.type)
-    if !stored.isLink, !stored.isWeak {
+    hashing = ObjectHashing(in: stored.type)
+    if hashing != nil {
+      stage = .hashedObjects
+    } else if !stored.isLink, !stored.isWeak {
       stage = .plainValues
     } else if stored.role == .wrapped {
       let isOneObject: Bool = stored.type is AnyClass || stored.type is any OptionalObject.Type

@@ -10,42 +10,37 @@ enum NestedForm {
       let reason: String = "This \(type(of: object)) leads back to itself. Only an Archiver can encode a cycle."
       throw EncodingError.invalidValue(object, .init(codingPath: encoder.codingPath, debugDescription: reason))
     }
-    var container: KeyedEncodingContainer<Key> = encoder.container(keyedBy: Key.self)
+    var container: KeyedEncodingContainer<NestedKey> = encoder.container(keyedBy: NestedKey.self)
     try $enclosing.withValue(enclosing + [ObjectIdentifier(object)]) {
-      for field in try fields(of: object) {
-        let isPlainAndWeak: Bool = field.stored.isWeak && field.stored.role == .other
-        guard let value: Any = isPlainAndWeak ? reflect(field, of: object) : field.value(in: object) else { continue }
+      for nested in try ArchivedClass.of(type(of: object)).nestedFields.get() {
+        let field: ArchivedField = nested.field
+        guard let value: Any = nested.isPlainAndWeak ? reflect(field, of: object) : field.value(in: object) else {
+          continue
+        }
         let encodable: any Encodable = try field.encodable(value)
-        if (encodable as? any OptionalValue)?.isNil != true { try container.encode(encodable, forKey: field.key) }
+        if (encodable as? any OptionalValue)?.isNil != true { try container.encode(encodable, forKey: nested.keys[0]) }
       }
     }
   }
 
   static func fill(_ object: some Archivable, from decoder: any Decoder) throws {
-    let container: KeyedDecodingContainer<Key> = try decoder.container(keyedBy: Key.self)
-    // Nothing would keep the target of a plain weak property alive.
-    let fields: [ArchivedField] = try fields(of: object).filter { !$0.stored.isWeak || $0.stored.role == .wrapped }
+    let container: KeyedDecodingContainer<NestedKey> = try decoder.container(keyedBy: NestedKey.self)
+    let type: ArchivedClass = try .of(type(of: object))
+    let fields: [NestedField] = try type.nestedFields.get()
+    try type.hiddenRenames?.check(container, for: fields.map { ($0.field, $0.keys) }) { field, key in
+      _ = try container.decode(field.codableType(), forKey: key)
+    }
     try withBatchedChanges {
-      for field in fields {
-        if let key: Key = field.key(in: container) {
+      // Nothing would keep the target of a plain weak property alive.
+      for nested in fields where !nested.isPlainAndWeak {
+        let field: ArchivedField = nested.field
+        if let key: NestedKey = nested.keys.first(where: container.contains) {
           field.store(try container.decode(field.codableType(), forKey: key), in: object)
         } else if let optional = field.stored.type as? any OptionalValue.Type {
           field.store(optional.boxedNil, in: object)
         }
       }
     }
-  }
-
-  /// What is no part of a document is left out if it cannot be coded. For the rest, that is an error.
-  private static func fields(of object: some Archivable) throws(ArchiveError) -> [ArchivedField] {
-    let type: ArchivedClass = try .of(type(of: object))
-    let fields: [ArchivedField] = type.nestedFields.filter {
-      $0.codable != nil || $0.stored.role != .other && !$0.stored.isWeak
-    }
-    for field in fields {
-      do { _ = try field.codableType() } catch { throw error.located(in: type.name, key: field.name, object: nil) }
-    }
-    return fields
   }
 
   /// A weak reference cannot be loaded from its address.

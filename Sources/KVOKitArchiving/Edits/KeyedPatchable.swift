@@ -2,7 +2,7 @@ import KVOKit
 
 /// A set or a dictionary. A member of a set counts as a key.
 protocol KeyedPatchable: Patchable, Collection, Codable {
-  associatedtype EntryKey: Codable
+  associatedtype EntryKey: Codable, Hashable
   associatedtype EntryKeys: Sequence<EntryKey>
 
   var entryKeys: EntryKeys { get }
@@ -13,7 +13,11 @@ protocol KeyedPatchable: Patchable, Collection, Codable {
 extension KeyedPatchable {
   func steps(after stores: [Edit<Self>], mayReplay: Bool) -> [Step]? {
     let (removed, put): ([EntryKey], Self) = netChange(after: stores)
-    return (removed.isEmpty ? [] : [Step(verb: .remove, content: removed)])
+    return Self.steps(removing: removed, putting: put)
+  }
+
+  static func steps(removing removed: [EntryKey], putting put: Self) -> [Step] {
+    (removed.isEmpty ? [] : [Step(verb: .remove, content: removed)])
       + (put.isEmpty ? [] : [Step(verb: .put, content: put)])
   }
 

@@ -55,6 +55,17 @@ extension UnkeyedDecodingContainer {
     return results
   }
 
+  /// Passes over steps for as long as they begin with `verb`, and counts them.
+  mutating func skipSteps(_ verb: StepVerb) -> Int {
+    var (ahead, count): (Self, Int) = (self, 0)
+    while !ahead.isAtEnd, var step: any UnkeyedDecodingContainer = try? ahead.nestedUnkeyedContainer(),
+      (try? step.decode(StepVerb.self)) == verb
+    {
+      (self, count) = (ahead, count + 1)
+    }
+    return count
+  }
+
   /// Reads ranges that are in order, apart and not empty.
   mutating func decodeRanges() throws -> [Range<Int>] {
     var end: Int = -1

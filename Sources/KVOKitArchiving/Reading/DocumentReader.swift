@@ -4,8 +4,9 @@ import KVOKit
 /// Makes the objects of an archive or a patch, and keeps them by number.
 ///
 /// Every object is made with `init()` before any is filled, so a reference can be decoded wherever it points, and nothing
-/// recurses. A set may hash an object as soon as it is decoded, so plain values, constants and direct links come first. The
-/// other links, and any that an observer would hear of, are stored last, once nothing can fail.
+/// recurses. A value's `init(from:)` may look at the objects that it decodes, so plain values, constants and direct links come
+/// first. The other links, and any that an observer would hear of, are stored once they have all been decoded. Values that hash
+/// objects are left to a ``HashingQueue``.
 final class DocumentReader {
   final class Member {
     let number: Int
@@ -16,6 +17,10 @@ final class DocumentReader {
     /// The number of the object whose `init()` made it, if any did.
     fileprivate var maker: Int?
     fileprivate var isHeldByLowerNumber: Bool = false
+    /// Whether the ``HashingQueue`` has yet to begin on a value for it.
+    var isQueued: Bool = false
+    /// The values that patches have replaced in its constants. Optimised code reads a constant without retaining it.
+    var formerConstants: [Any] = []
 
     fileprivate init(_ number: Int, _ type: ArchivedClass, _ record: KeyedDecodingContainer<Key>) {
       (self.number, self.type, object, self.record) = (number, type, type.type.init(), record)
@@ -25,7 +30,8 @@ final class DocumentReader {
   private let catalog: ClassCatalog
   private var classes: [String: ArchivedClass] = [:]
   private var members: [Int: Member] = [:]
-  private var membersByID: [ObjectIdentifier: Member] = [:]
+  /// Nil until it is needed, which for most archives is never.
+  private var membersByID: [ObjectIdentifier: Member]?
   /// The objects of classes that the program lacks. That is an error only if a property that it has refers to one.
   private var unknownClassNames: [Int: String] = [:]
   /// Those that the data has values for. The feed ignores the others, so a replica may do as it likes with them.
@@ -34,19 +40,26 @@ final class DocumentReader {
   /// What has been read since the last `commit` or `rollBack`.
   private var newcomers: [Member] = []
   private var unknownNewcomers: [Int] = []
+  private var firstRecords: [(type: ArchivedClass, record: KeyedDecodingContainer<Key>)] = []
   private var links: [(member: Member, field: ArchivedField, value: Any)] = []
   private var hasFilledObservedProperty: Bool = false
   /// That of the object whose strong property is being decoded.
   private var holderNumber: Int = .max
 
+  let hashingQueue: HashingQueue = HashingQueue()
   private(set) lazy var references: References = References(object: { [unowned self] number in
     if let member: Member = try member(number) {
       if holderNumber < number { member.isHeldByLowerNumber = true }
+      if member.isQueued { hashingQueue.noteReference(to: member) }
       return member.object
     }
     let name: String = unknownClassNames[number] ?? ""
     throw ArchiveError(
-      .unknownClass, "Object \(number) is of class \"\(name)\", which is not among the archiver's subclasses.")
+      .unknownClass,
+      """
+      Object \(number) is of class "\(name)", which is not among the archiver's subclasses. If that is a subclass's \
+      archiveName, its base class must declare `class var archiveName`.
+      """)
   })
 
   init(_ catalog: ClassCatalog) {
@@ -60,8 +73,18 @@ final class DocumentReader {
     return nil
   }
 
+  private func member(with id: ObjectIdentifier) -> Member? {
+    indexMembers()
+    return membersByID?[id]
+  }
+
+  private func indexMembers() {
+    guard membersByID == nil else { return }
+    membersByID = Dictionary(members.values.lazy.map { (ObjectIdentifier($0.object), $0) }) { first, _ in first }
+  }
+
   func followedField(at offset: Int, of owner: ObjectIdentifier) -> (Member, ArchivedField)? {
-    guard let member: Member = membersByID[owner] else { return nil }
+    guard let member: Member = member(with: owner) else { return nil }
     return member.type.fields.first { $0.stored.offset == offset && followedFields.contains(ObjectIdentifier($0)) }
       .map { (member, $0) }
   }
@@ -69,7 +92,7 @@ final class DocumentReader {
   /// A weak link to an object outside the document, such as a delegate, counts as none.
   func areSameInDocument(_ one: Any, _ other: Any, of field: ArchivedField) -> Bool {
     func target(_ value: Any) -> Member? {
-      StoredField.objects(in: value).first.flatMap { membersByID[ObjectIdentifier($0)] }
+      StoredField.objects(in: value).first.flatMap { member(with: ObjectIdentifier($0)) }
     }
     return field.stored.isWeak ? target(one) === target(other) : Differences.areSame(one, other)
   }
@@ -91,6 +114,7 @@ final class DocumentReader {
           let root: Root = try references.object(Format.rootNumber, as: type)
           try fillObjects()
           storeLinks()
+          try fillHashedValues(store)
           return root
         }
         if hasFilledObservedProperty { try withBatchedChanges(takeBackReactions) }
@@ -101,6 +125,7 @@ final class DocumentReader {
       throw error
     }
     commit()
+    if loaded?.position != nil { indexMembers() }
     guard let loaded else { throw ArchiveError(.damaged, "The data is not an archive.") }
     return loaded
   }
@@ -119,13 +144,17 @@ final class DocumentReader {
   /// Observers that `init()` has set up take the filling for an edit, and may have stamped a date or counted a revision.
   private func takeBackReactions() throws {
     for member in newcomers {
-      for field in member.type.fields where field.stored.role == .wrapped {
-        guard let value: Any = try decode(field, of: member) else { continue }
-        if !areSameInDocument(field.value(in: member.object), value, of: field) {
-          field.store(value, in: member.object)
-        }
+      for field in member.type.fields where field.stored.role == .wrapped && field.hashing == nil {
+        if let value: Any = try decode(field, of: member) { correct(in: member, field, value) }
       }
     }
+    try fillHashedValues { [self] member, field, value in
+      if field.stored.role == .wrapped { correct(in: member, field, value) }
+    }
+  }
+
+  private func correct(in member: Member, _ field: ArchivedField, _ value: Any) {
+    if !areSameInDocument(value, field.value(in: member.object), of: field) { field.store(value, in: member.object) }
   }
 
   // MARK: - A table of objects
@@ -133,7 +162,6 @@ final class DocumentReader {
   func makeObjects(from table: any UnkeyedDecodingContainer) throws {
     var table: any UnkeyedDecodingContainer = table
     members.reserveCapacity(table.count ?? 0)
-    membersByID.reserveCapacity(table.count ?? 0)
     while !table.isAtEnd {
       let record: KeyedDecodingContainer<Key> = try table.nestedContainer(keyedBy: Key.self)
       let (number, name): (Int, String) = (
@@ -157,7 +185,18 @@ final class DocumentReader {
     }
     var adopted: [ObjectIdentifier: Int] = [:]
     for member in newcomers { adoptChildren(of: member, &adopted) }
-    for member in newcomers { membersByID[ObjectIdentifier(member.object)] = member }
+    if membersByID != nil { for member in newcomers { membersByID?[ObjectIdentifier(member.object)] = member } }
+    try checkForHiddenRenames()
+  }
+
+  /// A writer gives all the records of a class the same keys, so the first stands for the others.
+  private func checkForHiddenRenames() throws {
+    holderNumber = .max
+    for (type, record) in firstRecords {
+      try type.hiddenRenames?.check(record, for: type.fields.map { ($0, [$0.key]) }) { field, key in
+        _ = try decode(field, from: record, forKey: key)
+      }
+    }
   }
 
   private func archivedClass(named name: String, firstSeenIn record: KeyedDecodingContainer<Key>) throws
@@ -166,6 +205,7 @@ final class DocumentReader {
     if let known: ArchivedClass = classes[name] { return known }
     guard let type: ArchivedClass = try catalog.archivedClass(named: name) else { return nil }
     classes[name] = type
+    firstRecords.append((type, record))
     followedFields.formUnion(type.fields.filter { $0.key(in: record) != nil }.map(ObjectIdentifier.init))
     return type
   }
@@ -188,17 +228,8 @@ final class DocumentReader {
     }
   }
 
-  /// The caller must be in a batch.
+  /// All but the values that hash objects. The caller must be in a batch.
   func fillObjects() throws {
-    if newcomers.isEmpty { return }
-    func fill(_ stage: ArchivedField.Stage, _ store: (Member, ArchivedField, Any) -> Void) throws {
-      guard classes.values.contains(where: { !$0.fieldsByStage[stage.rawValue].isEmpty }) else { return }
-      for member in newcomers {
-        for field in member.type.fieldsByStage[stage.rawValue] {
-          if let value: Any = try decode(field, of: member) { store(member, field, value) }
-        }
-      }
-    }
     try fill(.plainValues, store)
     try fill(.constantObjects, store)
     try fill(.directLinks) { member, field, value in
@@ -210,6 +241,48 @@ final class DocumentReader {
     }
     try fill(.otherConstants, store)
     try fill(.otherLinks) { links.append(($0, $1, $2)) }
+  }
+
+  private func fill(_ stage: ArchivedField.Stage, _ store: (Member, ArchivedField, Any) -> Void) throws {
+    try forEachField(of: stage) { member, field in
+      if let value: Any = try decode(field, of: member) { store(member, field, value) }
+    }
+  }
+
+  private func forEachField(of stage: ArchivedField.Stage, _ body: (Member, ArchivedField) throws -> Void) rethrows {
+    guard !newcomers.isEmpty, classes.values.contains(where: { !$0.fieldsByStage[stage.rawValue].isEmpty }) else {
+      return
+    }
+    for member in newcomers {
+      for field in member.type.fieldsByStage[stage.rawValue] { try body(member, field) }
+    }
+  }
+
+  private func fillHashedValues(_ store: @escaping (Member, ArchivedField, Any) -> Void) throws {
+    forEachField(of: .hashedObjects) { member, field in
+      hashingQueue.add(for: member) { [unowned self] in
+        let value: Any? = try decode(field, of: member)
+        return { if let value { store(member, field, value) } }
+      }
+    }
+    try hashingQueue.run()
+  }
+
+  /// A patch must be checked before anything is stored, so this hashes the objects as they are before it.
+  func draftHashedValues() throws {
+    try fill(.hashedObjects) { links.append(($0, $1, $2)) }
+  }
+
+  /// Has the queue replace each draft that the patch's changes have made wrong.
+  ///
+  /// - Parameter unheard: Runs a store, which may be to an object that has joined the document by then.
+  func queueHashedValues(_ unheard: @escaping (() -> Void) -> Void) {
+    forEachField(of: .hashedObjects) { member, field in
+      hashingQueue.add(for: member) { [unowned self] in
+        let value: Any? = try? decode(field, of: member)
+        return { [unowned self] in if let value { unheard { correct(in: member, field, value) } } }
+      }
+    }
   }
 
   /// The caller must be in a batch.
@@ -233,24 +306,27 @@ final class DocumentReader {
     if let value: Any = field.shortcut?.decode(from: record, forKey: field.key, references) { return .some(value) }
     guard let key: Key = field.key(in: record) else { return nil }
     do {
-      if field.stored.isWeak {
-        return .some(try field.weakValue(for: record.decode(Int?.self, forKey: key), references))
-      }
-      return .some(try record.decode(field.codableType(), forKey: key))
+      return .some(try decode(field, from: record, forKey: key))
     } catch {
       throw ArchiveError(error, otherwise: .damaged).located(
         in: member.type.name, key: field.name, object: member.number)
     }
   }
 
+  private func decode(_ field: ArchivedField, from record: KeyedDecodingContainer<Key>, forKey key: Key) throws -> Any {
+    guard field.stored.isWeak else { return try record.decode(field.codableType(), forKey: key) }
+    return try field.weakValue(for: record.decodeIfPresent(Int.self, forKey: key), references)
+  }
+
   func commit() {
     for member in exchange(&newcomers, with: []) { member.record = nil }
-    unknownNewcomers = []
+    (unknownNewcomers, firstRecords) = ([], [])
   }
 
   /// Forgets the objects that have been read since the last commit, and returns them.
   func rollBack() -> [Member] {
     links = []
+    for (type, _) in firstRecords { classes[type.name] = nil }
     let numbers: [Int] = newcomers.map(\.number) + unknownNewcomers
     commit()
     return remove(numbers)
@@ -262,7 +338,7 @@ final class DocumentReader {
     numbers.compactMap { number in
       unknownClassNames[number] = nil
       guard let member: Member = members.removeValue(forKey: number) else { return nil }
-      membersByID[ObjectIdentifier(member.object)] = nil
+      membersByID?[ObjectIdentifier(member.object)] = nil
       return member
     }
   }
@@ -272,11 +348,13 @@ final class DocumentReader {
     // An archiver numbers the objects as it finds them, so this nearly always shows that the root leads to all.
     if root != nil, members.values.allSatisfy({ $0.isHeldByLowerNumber || $0.number == Format.rootNumber }) { return }
     var unvisited: [AnyObject] = root.map { [$0] } ?? []
+    indexMembers()
+    var unreached: [ObjectIdentifier: Member] = exchange(&membersByID, with: nil) ?? [:]
     members = [:]
     while let object: AnyObject = unvisited.popLast() {
-      if let member: Member = membersByID.removeValue(forKey: ObjectIdentifier(object)) { unvisited += member.targets }
+      if let member: Member = unreached.removeValue(forKey: ObjectIdentifier(object)) { unvisited += member.targets }
     }
-    Disposal.release(Array(exchange(&membersByID, with: [:]).values))
+    Disposal.release(Array(exchange(&unreached, with: [:]).values))
   }
 }
 

@@ -16,6 +16,8 @@ final class DocumentWriter {
     fileprivate let object: AnyObject?
     /// By offset, the value last written of each field that may run ahead of its stores.
     var writtenValues: [Int: Any] = [:]
+    /// By offset, the `hashSum` that each set or dictionary with objects in its keys had when it was last sent.
+    var hashSums: [Int: Int] = [:]
     /// Whether the patch that is being made is its last.
     var isLeaving: Bool = false
 
@@ -88,6 +90,9 @@ final class DocumentWriter {
       for field in member.fields where field.stored.isLink || field.stored.mayRunAhead {
         let value: Any = presentValue(of: field, in: member)
         if field.stored.mayRunAhead { member.writtenValues[field.stored.offset] = .some(value) }
+        if field.hashing == .inKeys, noteWeakTargets != nil {
+          member.hashSums[field.stored.offset] = (value as? any KeyedPatchable)?.hashSum
+        }
         try admitObjects(in: value, of: field, in: member)
       }
     }

@@ -92,7 +92,9 @@ final class PatchWriter {
     let stored: [PropertyKey] = changes.map(\.property)
     var joining: [Member] = []
     do {
-      changes = changes.compactMap { plan($0, mayReplay: leaving.count == departed.count) }
+      changes = changes.compactMap {
+        plan($0, mayReplay: leaving.count == departed.count, isAlone: $0.stores.count == entries.count)
+      }
       for change in changes { try document.admitObjects(in: change.content, of: change.field, in: change.member) }
       try document.explore()
       joining = document.takeNewcomers()
@@ -121,7 +123,8 @@ final class PatchWriter {
   /// Nil if the property is not of an object that a replica has and keeps.
   private func change(for property: PropertyKey) -> Change? {
     guard let member: Member = document.members[property.owner], !member.isLeaving else { return nil }
-    return member.fields.first { $0.stored.offset == property.offset && $0.stored.role == .wrapped }
+    // An empty constant may have the same offset as a wrapper, but cannot change.
+    return member.fields.first { $0.stored.offset == property.offset && $0.mayChange }
       .map { Change(member: member, field: $0) }
   }
 
@@ -141,17 +144,27 @@ final class PatchWriter {
   }
 
   /// Works out what to send. Nil if the stores have come to nothing.
-  private func plan(_ change: Change, mayReplay: Bool) -> Change? {
+  ///
+  /// - Parameter isAlone: Whether no other property was stored in, so that every object has kept its hash value.
+  private func plan(_ change: Change, mayReplay: Bool, isAlone: Bool) -> Change? {
     var change: Change = change
     let (member, field): (Member, ArchivedField) = (change.member, change.field)
     change.value = document.presentValue(of: field, in: member)
     if field.stored.mayRunAhead {
       change.stores = [Edit(old: member.writtenValues.updateValue(change.value, forKey: field.stored.offset), new: nil)]
     }
+    let sentHashSum: Int? = field.hashing == .inKeys ? member.hashSums.removeValue(forKey: field.stored.offset) : nil
     // Steps would not show which weak targets the rest of the value has.
     if field.stored.isWeak || weakLinks.has(change.property) || unsent?.properties.contains(change.property) == true {
       return change
     }
+    if field.hashing == .inKeys, let keyed = change.value as? any KeyedPatchable {
+      (change.steps, member.hashSums[field.stored.offset]) = keyed.steps(
+        after: change.stores, sentHashSum: sentHashSum, mayHaveRehashed: !isAlone)
+      return change.steps?.isEmpty == true ? nil : change
+    }
+    // No comparison with the old value would show that a member of a set inside it has another hash value now.
+    if field.hashing != nil, !isAlone { return change }
     if let patchable: any Patchable.Type = field.patchable {
       change.steps = patchable.steps(
         to: change.value, after: change.stores, mayReplay: mayReplay || !field.stored.isLink)
