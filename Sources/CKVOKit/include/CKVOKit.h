@@ -58,20 +58,20 @@ KVO_INLINE uint64_t kvo_last_id(void) { return __atomic_load_n(&kvo_id_counter, 
 enum { kvo_slot_numbers_in_block = 1 << 16 };
 __attribute__((cold)) uint64_t kvo_take_slot_numbers(void);
 
-// An odd number, which no other call has given.
+// A number that no other call has given, with its two lowest bits set.
 KVO_INLINE uint64_t kvo_take_slot_number(void) {
   uint64_t number = kvo_thread.slot_number;
   if (__builtin_expect(number % kvo_slot_numbers_in_block == 0, 0)) number = kvo_take_slot_numbers();
-  kvo_thread.slot_number = number + 2;
-  return number + 1;
+  kvo_thread.slot_number = number + 4;
+  return number + 3;
 }
 
-// Is 1, unless something depends on an empty slot, and then 0. So one test of a slot's bits tells a setter whether it has
+// Is 2, unless something depends on an empty slot, and then 0. So one test of a slot's bits tells a setter whether it has
 // nothing to do but store.
 extern uintptr_t kvo_unwatched_slot_mask;
 
 KVO_INLINE uintptr_t kvo_unwatched_slot_bit(void) { return __atomic_load_n(&kvo_unwatched_slot_mask, __ATOMIC_RELAXED); }
-KVO_INLINE void kvo_set_unwatched_slot_bit(bool bit) { __atomic_store_n(&kvo_unwatched_slot_mask, bit, __ATOMIC_RELAXED); }
+KVO_INLINE void kvo_set_unwatched_slot_bit(bool bit) { __atomic_store_n(&kvo_unwatched_slot_mask, 2 * bit, __ATOMIC_RELAXED); }
 
 // MARK: Tasks
 

@@ -31,6 +31,7 @@ struct PropertySnapshot {
 
   /// The wrapped properties of an object, the base class's first, and then those that are announced by hand.
   static func all(of object: AnyObject) -> [PropertySnapshot] {
+    LazyPins.fillSlots(of: object)
     let wrapped: [PropertySnapshot] = Node.wrapped(in: object).map { field, node in
       var snapshot = PropertySnapshot(name: field.wrappedName, node: node, of: object)
       snapshot.isCached = (field.type as? any SlotHolder.Type)?.isDerived == true

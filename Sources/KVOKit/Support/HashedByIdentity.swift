@@ -9,4 +9,9 @@ extension HashedByIdentity {
   func hash(into hasher: inout Hasher) {
     hasher.combine(ObjectIdentifier(self))
   }
+
+  /// What `Dictionary` calls.
+  func _rawHashValue(seed: Int) -> Int {
+    WordKey(self)._rawHashValue(seed: seed)
+  }
 }

@@ -39,12 +39,12 @@ final class EncodedRead: StandIn, @unchecked Sendable {
   }
 
   private static func count(for word: UInt) -> UnsafeMutablePointer<Atomic<Int32>> {
-    counts + Int(word / 2 % UInt(remainders))
+    counts + Int(word / 4 % UInt(remainders))
   }
 
   static func ofEmptySlot(_ word: UInt) -> EncodedRead? {
     guard kvo_unwatched_slot_bit() == 0, count(for: word).pointee.load(ordering: .relaxed) > 0 else { return nil }
-    return byWord.withLock { $0[word]?.object }
+    return byWord.withLock { $0[Slot.unflagged(word)]?.object }
   }
 
   /// Whether a write to this empty slot needs a node.
@@ -63,6 +63,7 @@ final class EncodedRead: StandIn, @unchecked Sendable {
 
   private static func standIn(forEmptySlot word: UInt) -> EncodedRead? {
     guard word != 0 else { return nil }
+    let word: UInt = Slot.unflagged(word)
     if let known: EncodedRead = ofEmptySlot(word), known.state.isClean { return known }
     let new = EncodedRead(ofEmptySlot: word)
     let (filed, former): (EncodedRead, EncodedRead?) = byWord.withLock { byWord in

@@ -12,7 +12,8 @@ import CKVOKit
 enum Slot {
   case node(Node)
   #if _pointerBitWidth(_64)
-    /// The number is for ``EncodedRead``. It is odd, which tells the word from the address of a node.
+    /// The number is for ``EncodedRead``. It is odd, which tells the word from the address of a node. Its second
+    /// bit is set too, unless the slot is flagged for ``LazyPins``.
     case empty(numberLow: UInt32, numberHigh: UInt16)
 
     @inlinable @_transparent
@@ -72,12 +73,35 @@ enum Slot {
     let reference: Unmanaged<Node> = .passRetained(node)
     let isStored: Bool = kvo_replace_reference(slot, word, reference.toOpaque())
     if isStored, former == nil {
+      if isFlagged(word: word) { LazyPins.pinAll(to: node) }
       EncodedRead.ofEmptySlot(UInt(bitPattern: word))?.follow(node)
       Recording.withCurrent { $0.noteFirstRead(of: node, inEmptySlot: UInt(bitPattern: word)) }
     }
     (isStored ? former : reference)?.release()
-    return anyNode(at: slot).unsafelyUnwrapped
+    // Another thread may only have flagged the slot.
+    return anyNode(at: slot) ?? fill(slot, with: node)
   }
+
+  /// Whether the slot is empty, but ``LazyPins`` may be waiting for its node.
+  @inlinable @inline(__always)
+  static func isFlagged(_ slot: UnsafeMutableRawPointer) -> Bool { isFlagged(word: kvo_load_reference(slot)) }
+
+  @inlinable @inline(__always)
+  static func isFlagged(word: UnsafeMutableRawPointer?) -> Bool { UInt(bitPattern: word) & 3 == 1 }
+
+  /// Returns false if the slot has a node, or no room for a flag.
+  static func flag(_ slot: UnsafeMutableRawPointer) -> Bool {
+    let word: UnsafeMutableRawPointer? = kvo_load_reference(slot)
+    guard UInt(bitPattern: word) & 3 == 3 else { return isFlagged(word: word) }
+    return kvo_replace_reference(slot, word, word.unsafelyUnwrapped - 2)
+  }
+
+  static func canBeFlagged(_ slot: UnsafeMutableRawPointer) -> Bool {
+    UInt(bitPattern: kvo_load_reference(slot)) & 1 == 1
+  }
+
+  /// The word of an empty slot as it was before any flag.
+  static func unflagged(_ word: UInt) -> UInt { word | 2 }
 
   /// Only for the setter, which has the property to itself.
   @inlinable

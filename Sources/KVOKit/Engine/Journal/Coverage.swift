@@ -22,7 +22,7 @@ final class Coverage {
     /// False once it has left, though a ``KeptObject`` may keep it a member.
     @exclusivity(unchecked) fileprivate(set) var isCovered: Bool = false
     @exclusivity(unchecked) fileprivate var keepers: Int32 = 0
-    @exclusivity(unchecked) fileprivate var pins: Edge?
+    @exclusivity(unchecked) fileprivate var pins: LazyPins?
 
     fileprivate init(_ object: AnyObject, arrival: Int) {
       (id, self.object, self.arrival) = (ObjectIdentifier(object), arrival == 0 ? nil : object, arrival)
@@ -144,24 +144,19 @@ final class Coverage {
       return chores.append(.chooseFields(member))
     }
     member.fields = fields
-    let isPinned: Bool = member.pins != nil
-    func follow(_ field: ObjectField, value: Any?) {
-      guard let value, let targets: [AnyObject] = ObjectSearch.objectsWithoutUserCode(in: value) else {
-        return chores.append(.readLink(member, field))
+    if member.pins == nil { member.pins = LazyPins(journal, to: fields.pinned, of: object, atOnce: member.isRoot) }
+    for field in fields.links {
+      guard let address: UnsafeRawPointer = field.addressOfValue(in: object),
+        let targets: [AnyObject] = ObjectSearch.objectsWithoutUserCode(at: address, field.layout)
+      else {
+        chores.append(.readLink(member, field))
+        continue
       }
-      guard !targets.isEmpty else { return }
+      guard !targets.isEmpty else { continue }
       let link: Link = link(field, of: member)
       for target in targets { connect(link, to: target) }
     }
-    for field in fields.heard {
-      let property: Property = field.property(of: object)
-      if !isPinned { member.pins = journal.pin(to: property, along: member.pins) }
-      guard field.isLink, fields.links.contains(field) else { continue }
-      follow(field, value: property.kind == .atomic ? nil : .some(property.erasedValue))
-    }
-    for field in fields.links where type(of: field) == ObjectField.self {
-      field.withValue(in: object) { follow(field, value: .some($0)) }
-    }
+    extendLifetime(object)
   }
 
   /// Nil if that takes a chore.
@@ -207,23 +202,23 @@ final class Coverage {
   }
 
   /// Stops covering what can no longer be reached. The caller must release the result outside the lock.
-  func removeUnreachable(from journal: Dependent) -> [Member] {
+  func removeUnreachable() -> [Member] {
     repairRoutes()
     let departed: [Member] = exchange(&cutOff, with: [])
     for member in departed {
       detach(member)
-      if member.keepers == 0 { forget(member, in: journal) }
+      if member.keepers == 0 { forget(member) }
     }
     return departed
   }
 
   /// The caller must release the result outside the lock.
-  func removeAll(from journal: Dependent) -> [Member] {
+  func removeAll() -> [Member] {
     let all: [Member] = Array(exchange(&members, with: [:]).values)
     cutOff = []
     for member in all {
       detach(member)
-      forget(member, in: journal)
+      forget(member)
     }
     return all
   }
@@ -233,9 +228,9 @@ final class Coverage {
     member.keepers += 1
   }
 
-  func stopKeeping(_ member: Member, in journal: Dependent) {
+  func stopKeeping(_ member: Member) {
     member.keepers -= 1
-    if member.keepers == 0, !member.isCovered { forget(member, in: journal) }
+    if member.keepers == 0, !member.isCovered { forget(member) }
   }
 
   private func detach(_ member: Member) {
@@ -246,8 +241,8 @@ final class Coverage {
     (member.firstLink, member.isCovered) = (nil, false)
   }
 
-  private func forget(_ member: Member, in journal: Dependent) {
+  private func forget(_ member: Member) {
     members[WordKey(member.id)] = nil
-    if let pins: Edge = member.pins.take() { journal.unpin(pins) }
+    member.pins.take()?.unpin()
   }
 }

@@ -30,7 +30,7 @@ final class KeptObject {
     journal.coverage.keep(member)
   }
 
-  deinit { journal.lock.withLock { journal.coverage.stopKeeping(member, in: journal) } }
+  deinit { journal.lock.withLock { journal.coverage.stopKeeping(member) } }
 
   var id: ObjectIdentifier { member.id }
   /// How many objects had joined the document before this one first did.
@@ -67,7 +67,7 @@ extension Journal {
       guard !coverage.cutOff.isEmpty else { return settlement }
       coverage.repairRoutes()
       settlement.departed = coverage.cutOff.compactMap { KeptObject($0, in: self) }
-      _ = coverage.removeUnreachable(from: self)
+      _ = coverage.removeUnreachable()
       return settlement
     }
   }
@@ -103,7 +103,7 @@ extension Journal {
     let chores: [Coverage.Chore] = lock.withLock { follow(store).chores }
     scheduler.followUp { [self] in
       finish(chores)
-      extendLifetime(lock.withLock { recorder.hasUseForDepartures ? [] : coverage.removeUnreachable(from: self) })
+      extendLifetime(lock.withLock { recorder.hasUseForDepartures ? [] : coverage.removeUnreachable() })
     }
   }
 }

@@ -52,7 +52,7 @@ final class Journal: Reaction, @unchecked Sendable {
   }
 
   override func didEnd() {
-    extendLifetime(lock.withLock { (client.take(), queue.removeAll(), coverage.removeAll(from: self)) })
+    extendLifetime(lock.withLock { (client.take(), queue.removeAll(), coverage.removeAll()) })
   }
 
   // MARK: - Hearing
@@ -141,7 +141,7 @@ final class Journal: Reaction, @unchecked Sendable {
       queue.close(set)
       // Another thread may be in the middle of moving an object.
       if !coverage.cutOff.isEmpty, !isForHistory, !queue.hasOpenSetThatCutLinks {
-        set.departed = coverage.removeUnreachable(from: self)
+        set.departed = coverage.removeUnreachable()
       }
     }
   }

@@ -72,12 +72,15 @@ final class ChosenFields {
   let links: [ObjectField]
   let aside: [ObjectField]
   let ignored: [ObjectField]
+  /// The same as `heard`.
+  let pinned: LazyPins.Properties
 
   init(
     isObservable: Bool = true, heard: [WrappedField] = [], links: [ObjectField] = [], aside: [ObjectField] = [],
     ignored: [ObjectField] = []
   ) {
     (self.isObservable, self.heard, self.links, self.aside, self.ignored) = (isObservable, heard, links, aside, ignored)
+    pinned = LazyPins.Properties(at: heard.map(\.offset)) { _ = heard[$0].property(of: $1) }
   }
 }
 

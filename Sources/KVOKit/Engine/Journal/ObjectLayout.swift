@@ -56,6 +56,11 @@ class ObjectField: HashedByIdentity, @unchecked Sendable {
     isLink = isStrong && layout.mayHoldObjects
   }
 
+  /// Nil if the value is atomic. Not for a weak property.
+  func addressOfValue(in object: AnyObject) -> UnsafeRawPointer? {
+    UnsafeRawPointer(Unmanaged.passUnretained(object).toOpaque() + offset)
+  }
+
   /// Reads the value past any getter. No other thread can write it while `body` runs.
   func withValue(in object: AnyObject, _ body: (Any) -> Void) {
     body(layout.load(from: Unmanaged.passUnretained(object).toOpaque() + offset))

@@ -22,6 +22,14 @@ struct ObjectSearch {
     return search.needsUserCode ? nil : search.found
   }
 
+  /// The same for a value that need not be boxed first.
+  static func objectsWithoutUserCode(at address: UnsafeRawPointer, _ layout: ValueLayout) -> [AnyObject]? {
+    var search = ObjectSearch(in: nil, mayRunUserCode: false)
+    search.visit(address, layout, depth: 0) { nil }
+    search.visitPostponed()
+    return search.needsUserCode ? nil : search.found
+  }
+
   static func forEachObject(in value: Any, _ body: (AnyObject, _ way: [ValueStep]) -> Void) {
     let search = ObjectSearch(in: value, mayRunUserCode: true, ways: [])
     for (object, way) in zip(search.found, search.ways ?? []) { body(object, way) }
@@ -30,6 +38,10 @@ struct ObjectSearch {
   private init(in value: Any?, mayRunUserCode: Bool, ways: [[ValueStep]]? = nil) {
     (self.mayRunUserCode, self.ways) = (mayRunUserCode, ways)
     if let value { visit(boxed: value, depth: 0) }
+    visitPostponed()
+  }
+
+  private mutating func visitPostponed() {
     while let next: (value: Any, way: [ValueStep]) = postponed.popFirst() {
       way = next.way
       visit(boxed: next.value, depth: 0)

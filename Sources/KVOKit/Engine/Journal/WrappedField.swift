@@ -18,6 +18,8 @@ final class WrappedField: ObjectField, @unchecked Sendable {
   let isEditable: Bool
   private let wrapper: any StoringWrapper.Type
   private let descriptor: PropertyDescriptor
+  /// From the slot, unless the property is atomic.
+  private let distanceToValue: Int
 
   /// Nil if the field is not the storage of such a property.
   static func shared(for field: ClassField, of object: AnyObject) -> WrappedField? {
@@ -31,8 +33,16 @@ final class WrappedField: ObjectField, @unchecked Sendable {
     (self.wrapper, isWeak) = (wrapper, wrapper.isWeak)
     descriptor = .shared(
       for: Unmanaged.passUnretained(object).toOpaque() + field.offset, in: object, valueType: wrapper.valueType)
+    func alignment<Value>(of _: Value.Type) -> Int { MemoryLayout<Value>.alignment }
+    distanceToValue = max(MemoryLayout<Slot>.size, _openExistential(wrapper.valueType, do: alignment))
     isEditable = descriptor.traits.contains(.editable)
     super.init(name: field.wrappedName, offset: field.offset, type: wrapper.valueType, isStrong: !wrapper.isWeak)
+  }
+
+  override func addressOfValue(in object: AnyObject) -> UnsafeRawPointer? {
+    let slot: UnsafeMutableRawPointer = Unmanaged.passUnretained(object).toOpaque() + offset
+    let isAtomic: Bool = Slot.anyNode(at: slot)?.borrow { $0.asProperty?.kind == .atomic } ?? false
+    return isAtomic ? nil : UnsafeRawPointer(slot + distanceToValue)
   }
 
   override func withValue(in object: AnyObject, _ body: (Any) -> Void) {

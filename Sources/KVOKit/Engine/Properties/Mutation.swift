@@ -68,6 +68,7 @@ enum Mutation<Value> {
   func endIndirectly(_ hold: MutationHold, after slot: UnsafeMutableRawPointer, in owner: AnyObject) {
     hold.end { scheduler in
       var mutation: Mutation = self
+      if Slot.isFlagged(slot) { LazyPins.fillSlots(of: owner) }
       // Another task may have started to observe while the mutation was suspended.
       if case .unobserved = self, let node: Unmanaged<Node> = Slot.node(at: slot) {
         mutation = .beginIndirectly(

@@ -58,7 +58,7 @@ extension StoredProperty {
 
   /// The node that a write has to go through. If nobody needs it any more, this empties the slot and returns nil.
   ///
-  /// - Parameter makeNode: Is called if the slot is empty, but an ``EncodedRead`` depends on it.
+  /// - Parameter makeNode: Is called if the slot is empty, but is flagged or has an ``EncodedRead``.
   @inlinable @inline(__always)
   static func forWriting(at slot: UnsafeMutableRawPointer, orElse makeNode: () -> Property) -> Unmanaged<
     StoredProperty
@@ -68,7 +68,10 @@ extension StoredProperty {
     {
       return property
     }
-    if EncodedRead.awaitsWrite(to: slot) { return Slot.fill(slot, with: makeNode()).assuming(StoredProperty.self) }
+    if Slot.isFlagged(slot) || EncodedRead.awaitsWrite(to: slot) {
+      let property: Unmanaged<StoredProperty> = Slot.fill(slot, with: makeNode()).assuming(StoredProperty.self)
+      if property.borrow({ $0.isInUse }) { return property }
+    }
     Slot.empty(slot)
     return nil
   }
