@@ -2,7 +2,7 @@ import CKVOKit
 
 /// What is going on around the getters that this thread runs. While nothing is, a getter only loads its value.
 @usableFromInline
-struct ReadMode: OptionSet {
+struct ReadMode: Flags {
   @usableFromInline let rawValue: UInt8
 
   @inlinable @_transparent
@@ -28,7 +28,7 @@ struct ReadMode: OptionSet {
   /// The same mode, except that no read counts, for KVOKit or for Observation.
   @inlinable var untracked: ReadMode { subtracting(.recording).union(.formula) }
 
-  /// Whether `recording` or `stagedEdit` is set. It avoids `OptionSet`, which is very slow in a debug build.
+  /// Whether `recording` or `stagedEdit` is set.
   @inlinable @_transparent
   static var isWatched: Bool { kvo_read_watchers() & 3 != 0 }
 
@@ -46,5 +46,5 @@ struct ReadMode: OptionSet {
 /// Runs a handler, whose reads must not become dependencies of whatever this thread was reading before.
 @inlinable @inline(__always)
 func withoutRecording(_ body: () -> Void) {
-  ReadMode.using([], body)
+  ReadMode.using(ReadMode(rawValue: 0), body)
 }

@@ -22,7 +22,7 @@ public struct ObservingOptions: OptionSet, Hashable, Sendable {
 
 /// The public options, and those that the library's own observers need.
 @usableFromInline
-package struct Interest: OptionSet, Sendable, CustomStringConvertible {
+package struct Interest: Flags, Sendable, CustomStringConvertible {
   @usableFromInline package let rawValue: UInt8
 
   @inlinable

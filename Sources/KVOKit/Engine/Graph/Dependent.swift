@@ -33,7 +33,7 @@ class Dependent: Node, @unchecked Sendable {
 
   /// What a dependent wants from a write, so that the write does no work that nobody asked for.
   @usableFromInline
-  struct Needs: OptionSet, Sendable {
+  struct Needs: Flags, Sendable {
     @usableFromInline let rawValue: UInt8
 
     @inlinable
@@ -67,6 +67,8 @@ class Dependent: Node, @unchecked Sendable {
   /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
   /// graph lock guards this.
   @exclusivity(unchecked) final var hasListedReactions: Bool = false
+  /// During a run that a check has led to: whether the input that had changed was the last, and none before it was open.
+  @exclusivity(unchecked) final var hasCheckedAllInputs: Bool = false
   /// Is set only during a search, under the graph lock.
   @exclusivity(unchecked) final var isVisited: Bool = false
   @exclusivity(unchecked) final var writesToInputs: Bool = false

@@ -16,7 +16,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
 
   /// What the reader of a node has to know about it. A ``Dependent`` takes on the traits of its inputs.
   @usableFromInline
-  struct Traits: OptionSet, Sendable, BitwiseCopyable {
+  struct Traits: Flags, Sendable, BitwiseCopyable {
     @usableFromInline let rawValue: UInt8
 
     @inlinable
@@ -155,6 +155,11 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     descriptor.unretained?.borrow { descriptor in
       descriptor.accessors.unretained?.borrow { !$0.isOverridden && path.ends(in: $0.shape) } ?? false
     } ?? false
+  }
+
+  /// Whether that getter, called on this node's object, gives just what is stored.
+  final func isRead(by accessor: RuntimeLayout.AccessorID) -> Bool {
+    descriptor.load()?.accessors.load().map { !$0.isOverridden && $0.shape.lastAccessor == accessor } ?? false
   }
 
   /// Whether a path that ends in this property takes its last step on this node's object, or nil if there is no telling.

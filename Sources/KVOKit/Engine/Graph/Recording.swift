@@ -13,7 +13,7 @@ final class Recording {
   }
 
   /// What sets a run apart from the usual one. They share a byte so that one test rules them all out.
-  private struct Irregularities: OptionSet {
+  private struct Irregularities: Flags {
     let rawValue: UInt8
 
     static var keepsLast: Irregularities { Irregularities(rawValue: 1) }

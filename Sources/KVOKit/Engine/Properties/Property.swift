@@ -23,7 +23,7 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
 
   /// What the direct observers need between them, so that a write does no work that none of them asked for.
   @usableFromInline
-  struct ObserverNeeds: OptionSet {
+  struct ObserverNeeds: Flags {
     @usableFromInline let rawValue: UInt8
 
     @inlinable

@@ -16,7 +16,7 @@ import Synchronization
 extension StoredProperty {
   @inlinable @inline(__always)
   final func allowsDirectRoute(on scheduler: Scheduler) -> Bool {
-    let relevant: ObserverNeeds = [.delivery, .prior, .recount]
+    let relevant: ObserverNeeds = .delivery.union(.prior).union(.recount)
     return rawObserverNeeds.load(ordering: .relaxed) & relevant.rawValue == ObserverNeeds.delivery.rawValue
       && rawDependentNeeds.load(ordering: .relaxed) == 0 && !traits.contains(.open)
       && scheduler.openBatches | scheduler.holds | scheduler.runningEffects == 0
