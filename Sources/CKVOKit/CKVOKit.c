@@ -72,7 +72,7 @@ void kvo_adopt_scheduler(void *scheduler, void (*retire)(void *)) {
 
 // On a cache line of its own, since every thread that subscribes writes to it.
 _Alignas(64) uint64_t kvo_id_counter;
-_Alignas(64) bool kvo_task_hold_flag;
+_Alignas(64) intptr_t kvo_task_hold_count;
 uintptr_t kvo_unwatched_slot_mask = 2;
 
 uint64_t kvo_take_slot_numbers(void) {

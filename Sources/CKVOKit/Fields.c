@@ -160,12 +160,17 @@ intptr_t kvo_same_bytes_before(const void *end, const void *other_end, intptr_t 
 
 // Part of Swift's stable ABI. Without the flag for tracking, the access ends at once.
 extern void swift_beginAccess(void *address, void *scratch, uintptr_t flags, void *caller);
+extern void swift_endAccess(void *scratch);
+
+enum { access_modifies = 1, access_lasts = 0x20 };
 
 void kvo_check_exclusivity(void *field) {
-  enum { modifying = 1 };
-  void *scratch[3];
-  swift_beginAccess(field, scratch, modifying, 0);
+  kvo_access access;
+  swift_beginAccess(field, &access, access_modifies, 0);
 }
+
+void kvo_begin_access(void *field, kvo_access *access) { swift_beginAccess(field, access, access_modifies | access_lasts, 0); }
+void kvo_end_access(kvo_access *access) { swift_endAccess(access); }
 
 // RuntimeLayout.swift describes this layout, and Field.swift tries this function before relying on it.
 void *kvo_stored_property(void *object, const void *key_path) {
@@ -174,6 +179,5 @@ void *kvo_stored_property(void *object, const void *key_path) {
   enum { stored_in_class = 3, largest_offset = 0x7FFFFC };
   const uint32_t offset = component & 0x7FFFFF;
   if (size != sizeof component || (component >> 24 & 0x7F) != stored_in_class || offset > largest_offset) return 0;
-  kvo_check_exclusivity((char *)object + offset);
   return (char *)object + offset;
 }

@@ -75,11 +75,11 @@ KVO_INLINE void kvo_set_unwatched_slot_bit(bool bit) { __atomic_store_n(&kvo_unw
 
 // MARK: Tasks
 
-// Whether any task has ever held its changes back. A task sees its own setting of it, which is all that matters.
-extern bool kvo_task_hold_flag;
+// Zero while no task holds its changes back. A task sees its own part in it, which is all that matters.
+extern intptr_t kvo_task_hold_count;
 
-KVO_INLINE bool kvo_has_used_task_holds(void) { return __atomic_load_n(&kvo_task_hold_flag, __ATOMIC_RELAXED); }
-KVO_INLINE void kvo_note_task_hold(void) { __atomic_store_n(&kvo_task_hold_flag, true, __ATOMIC_RELAXED); }
+KVO_INLINE bool kvo_may_have_task_holds(void) { return __atomic_load_n(&kvo_task_hold_count, __ATOMIC_RELAXED) != 0; }
+KVO_INLINE void kvo_count_task_holds(intptr_t more) { __atomic_add_fetch(&kvo_task_hold_count, more, __ATOMIC_RELAXED); }
 
 // Part of Swift's stable ABI. `withUnsafeCurrentTask` gives the same answer at several times the cost.
 extern __attribute__((swiftcall)) void *_Nullable swift_task_getCurrent(void);
@@ -168,12 +168,26 @@ bool kvo_is_copyable(const void *type);
 intptr_t kvo_same_bytes_after(const void *start, const void *other_start, intptr_t limit);
 intptr_t kvo_same_bytes_before(const void *end, const void *other_end, intptr_t limit);
 
+// MARK: Exclusivity
+
 // Traps, as Swift would, if a property is being accessed further down the stack.
 void kvo_check_exclusivity(void *field);
 
+// The runtime's record of an access, which must stay in one place while that lasts. Its size is part of the stable ABI.
+typedef struct {
+  uintptr_t words[3];
+} kvo_access;
+
+// Between these two, any other access to the property by the same thread or task traps.
+void kvo_begin_access(void *field, kvo_access *access);
+void kvo_end_access(kvo_access *access);
+
+// Returns its argument. Swift's optimiser cannot see into C, and so must assume that this may access any property.
+KVO_INLINE void *kvo_assume_conflict(void *field) { return field; }
+
 // MARK: Key paths
 
-// The address of a stored property of `object`, after a check for exclusivity. Null if the key path is anything else.
+// The address of a stored property of `object`. Null if the key path is anything else.
 void *_Nullable kvo_stored_property(void *object, const void *key_path);
 
 #if defined(__APPLE__)

@@ -17,11 +17,6 @@ func addressOfField<Value>(_ field: UnsafeMutablePointer<Value>) -> UnsafeMutabl
   field
 }
 
-/// Traps, as an access would, if the stored property at this address is being mutated further down the stack.
-func checkExclusivity(ofField field: UnsafeMutableRawPointer) {
-  kvo_check_exclusivity(field)
-}
-
 /// The address of the stored property that a key path names.
 @inlinable @_transparent
 func addressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
@@ -38,14 +33,22 @@ func debugAddressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKe
   -> UnsafeMutablePointer<Value>?
 {
   #if DEBUG
-    guard canReadOffsets,
-      let field: UnsafeMutableRawPointer = kvo_stored_property(
-        unsafeBitCast(owner, to: UnsafeMutableRawPointer.self), unsafeBitCast(keyPath, to: UnsafeRawPointer.self))
-    else { return nil }
+    guard let field: UnsafeMutableRawPointer = addressByOffset(keyPath, in: owner) else { return nil }
+    kvo_check_exclusivity(field)
     return field.assumingMemoryBound(to: Value.self)
   #else
     return nil
   #endif
+}
+
+/// Reads the offset of a stored property from its key path, if it can. It makes no check for exclusivity.
+@inlinable @_transparent
+func addressByOffset<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
+  -> UnsafeMutableRawPointer?
+{
+  guard canReadOffsets else { return nil }
+  return kvo_stored_property(
+    unsafeBitCast(owner, to: UnsafeMutableRawPointer.self), unsafeBitCast(keyPath, to: UnsafeRawPointer.self))
 }
 
 @usableFromInline let canReadOffsets: Bool = RuntimeMode.current != .fallback && RuntimeTrial.findsOffsets()

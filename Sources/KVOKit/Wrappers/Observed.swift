@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// Makes a stored property of a ``KeyValueObservable`` class observable.
 ///
 /// The property is as thread-safe as a plain one; for state that threads share, see ``ObservedAtomic``. Until something
@@ -48,22 +50,13 @@ public struct Observed<Value>: InlineWrapper {
       }
     }
 
-    // The key paths fold here only if the accessor is transparent and has a single `yield`.
     @_transparent _modify {
-      var anchor: MutationHold.Anchor = 0
-      let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
-      let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      let mutation: Mutation<Value> =
-        wrapper.pointee.slot.isUnwatched
-        ? .unobserved : .begin(.observed, after: wrapper, in: owner, maySuspend: maySuspend)
-      let hold = MutationHold(maySuspend: maySuspend)
-      var isDone: Bool = false
-      // For a mutation that throws. The optimiser does not inline a `defer`, so the usual end is written out below.
-      defer {
-        if !isDone { mutation.end(hold, after: wrapper, in: owner) }
-      }
-      yield &owner[keyPath: storage].value
-      isDone = mutation.isUnobserved && hold.endIfNothingWaits(at: &anchor)
+      var anchor = MutationHold.Anchor()
+      var old: Value?
+      let slot: UnsafeMutableRawPointer = addressForMutation(of: Value.self, storage, in: owner, from: &anchor)
+      let mutation = Mutation(.observed, after: slot, in: owner, keeping: &old, at: &anchor)
+      defer { mutation.finish(after: slot, in: owner, old: &old, at: &anchor) }
+      yield &Slot.address(of: Value.self, after: slot).pointee
     }
   }
 

@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// Makes a stored property observable, and safe to read, write and observe from any thread.
 ///
 /// Observers hear every write once, in the order stored, one call at a time. There are no prior notifications, and
@@ -69,7 +71,7 @@ public struct ObservedAtomic<Value: Sendable>: @unchecked Sendable, StoringWrapp
       }
     }
     @_transparent _modify {
-      var anchor: MutationHold.Anchor = 0
+      var anchor = MutationHold.Anchor()
       let property: AtomicProperty<Value> = .at(addressOfField(storage, in: owner), in: owner)
       var (value, mutation) = property.beginMutation(maySuspend: MutationHold.maySuspend(at: &anchor))
       defer { property.end(mutation, storing: value, in: owner) }

@@ -1,3 +1,5 @@
+import CKVOKit
+
 /// Makes a stored property observable, but leaves it to you to announce its changes.
 ///
 /// Writes are silent. Observers hear of them only through ``KeyValueObservable/withChange(of:fileID:line:_:)`` or a
@@ -45,21 +47,13 @@ public struct ObservedManually<Value>: InlineWrapper {
       }
     }
 
-    // The same as that of `Observed`, and it cannot be shared, for the reason given there.
     @_transparent _modify {
-      var anchor: MutationHold.Anchor = 0
-      let maySuspend: Bool = MutationHold.maySuspend(at: &anchor)
-      let wrapper: UnsafeMutablePointer<Self> = addressOfField(storage, in: owner)
-      let mutation: Mutation<Value> =
-        wrapper.pointee.slot.isUnwatched
-        ? .unobserved : .begin(.manual, after: wrapper, in: owner, maySuspend: maySuspend)
-      let hold = MutationHold(maySuspend: maySuspend)
-      var isDone: Bool = false
-      defer {
-        if !isDone { mutation.end(hold, after: wrapper, in: owner) }
-      }
-      yield &owner[keyPath: storage].value
-      isDone = mutation.isUnobserved && hold.endIfNothingWaits(at: &anchor)
+      var anchor = MutationHold.Anchor()
+      var old: Value?
+      let slot: UnsafeMutableRawPointer = addressForMutation(of: Value.self, storage, in: owner, from: &anchor)
+      let mutation = Mutation(.manual, after: slot, in: owner, keeping: &old, at: &anchor)
+      defer { mutation.finish(after: slot, in: owner, old: &old, at: &anchor) }
+      yield &Slot.address(of: Value.self, after: slot).pointee
     }
   }
 

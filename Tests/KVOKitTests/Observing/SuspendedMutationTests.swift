@@ -50,6 +50,29 @@ struct SuspendedMutationTests {
     #expect(items.take() == ["[]→[1, 2, 3]"])
   }
 
+  /// More tasks are suspended than there are seats for, and the writes in between clear the seats that have been left.
+  @MainActor @Test func eachOfManySuspendedTasksKeepsItsOwnHold() async {
+    let account = Account()
+    let balance = Transcript(account, \.balance)
+    func load(_ remaining: Int) async {
+      let loader = Loader()
+      let status = Transcript(loader, \.status, [.new])
+      func fetch(into result: inout [Int]) async {
+        await Task {
+          if remaining > 0 { await load(remaining - 1) }
+          for number in 1...3 { account.balance = number }
+          #expect(balance.take().count == 3)
+        }.value
+        result.append(1)
+        loader.isLoading = false
+        #expect(status.take() == [])
+      }
+      await fetch(into: &loader.items)
+      #expect(status.take() == ["_→1 items"])
+    }
+    await load(300)
+  }
+
   @Test func aCallThatThrowsDeliversWhatWaited() async {
     let loader = Loader()
     let status = Transcript(loader, \.status, [.new])

@@ -34,8 +34,8 @@ struct KnownPropertyTests {
   @Test func observingDuringAMutationInPlaceTraps() async {
     let result = await #expect(processExitsWith: .failure, observing: errors) {
       let shelf = KnownShelf()
-      KnownShelf().observe(\.count) { _, _ in }.invalidate()
-      hold(&shelf.count) { shelf.observe(\.count) { _, _ in }.invalidate() }
+      KnownShelf().observe(\.items) { _, _ in }.invalidate()
+      hold(&shelf.items) { shelf.observe(\.items) { _, _ in }.invalidate() }
     }
     #expect(standardError(of: result).contains("Simultaneous accesses"))
   }
@@ -50,7 +50,7 @@ struct KnownPropertyTests {
     #expect(standardError(of: result).contains("Simultaneous accesses"))
   }
 
-  @Test func readingDuringAMutationInPlaceTraps() async {
+  @Test(.enabled(if: _isDebugAssertConfiguration())) func readingANumberDuringItsMutationTrapsInADebugBuild() async {
     let result = await #expect(processExitsWith: .failure, observing: errors) {
       let shelf = KnownShelf()
       hold(&shelf.count) { print(shelf.count) }

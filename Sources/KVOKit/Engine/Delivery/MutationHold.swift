@@ -8,7 +8,7 @@ import CKVOKit
 struct MutationHold {
   /// A local variable of the accessor. The compiler can leave it on the stack only if the mutation never suspends, and
   /// then there is no need to ask for the current task, which would double the cost of an unobserved `+=`.
-  @usableFromInline typealias Anchor = UInt8
+  @usableFromInline typealias Anchor = ExclusiveAccess
 
   /// Nil for a hold on the task.
   @usableFromInline let scheduler: Unmanaged<Scheduler>?
@@ -38,8 +38,7 @@ struct MutationHold {
 
   /// The usual end, which is small enough to inline. If it returns false, the caller must call `end` instead.
   @inlinable @inline(__always)
-  func endIfNothingWaits(at anchor: UnsafeMutablePointer<Anchor>) -> Bool {
-    Self.keep(anchor)
+  func endIfNothingWaits() -> Bool {
     guard let scheduler else { return false }
     return scheduler.borrow { scheduler in
       if scheduler.hasWaitingWork || scheduler.hasGarbage { return false }

@@ -45,6 +45,8 @@ final class Scheduler {
   /// That of the write that is being delivered, and any pause that has begun since.
   @exclusivity(unchecked) var provenance: Provenance = Provenance()
   @exclusivity(unchecked) var waiting: WaitingWork = WaitingWork()
+  /// How often ``TaskHold`` has found this thread's task not to be held. It wraps around.
+  @exclusivity(unchecked) var vainQuestions: UInt8 = 0
 
   @exclusivity(unchecked) private var batchEndActions: [() -> Void] = []
   @exclusivity(unchecked) private var congested: [any DeliveryOwner] = []
@@ -245,7 +247,6 @@ final class Scheduler {
 
   /// Takes over what a task held back.
   func resume(_ work: WaitingWork) {
-    guard !work.isEmpty else { return }
     waiting.append(work)
     (hasFollowUps, hasWaitingWork) = (!waiting.followUps.isEmpty, true)
   }

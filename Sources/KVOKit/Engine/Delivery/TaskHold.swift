@@ -3,8 +3,11 @@ import Synchronization
 
 /// Holds back the changes of one task, on whichever thread it runs, and those of no other task.
 ///
-/// A task has no storage that synchronous code can add to, so the holds are in a table. It is split by task, so that
-/// unrelated tasks rarely meet at its locks.
+/// A task has no storage that synchronous code can add to, so the holds are in a table, which is split by task. Any `+=` that
+/// a task makes on another module's property comes here, so each part has a seat for one task, which takes no lock.
+///
+/// Every write must ask whether its task is held, unless a global count is zero. A seat stays in that count after its task
+/// has left, so that threads which take holds do not fight over it. Those who ask in vain clear such seats now and then.
 @usableFromInline
 enum TaskHold {
   private struct Hold {
@@ -12,29 +15,81 @@ enum TaskHold {
     var work: WaitingWork = WaitingWork()
   }
 
-  private final class Shard: Sendable {
-    let holds: Locked<[UInt: Hold]> = Locked([:])
-    /// The number of holds, which can be read without the lock.
-    let count: Atomic<Int> = Atomic(0)
+  /// Unchecked because only the seated task touches `seat`.
+  private final class Shard: @unchecked Sendable {
+    /// Neither of these is the number of a task.
+    static var cleared: UInt { 0 }
+    static var vacated: UInt { 2 }
+
+    let seatedTask: Atomic<UInt> = Atomic(cleared)
+    @exclusivity(unchecked) var seat: Hold = Hold()
+    /// The holds of the tasks that found the seat taken.
+    let others: Locked<[UInt: Hold]> = Locked([:])
+    /// Their number, which can be read without the lock.
+    let otherCount: Atomic<Int> = Atomic(0)
+
+    @inline(__always)
+    func isSeated(_ task: UInt) -> Bool { seatedTask.load(ordering: .relaxed) == task }
+
+    @inline(__always)
+    func isAmongOthers(_ task: UInt) -> Bool {
+      _slowPath(otherCount.load(ordering: .relaxed) > 0) && others.withLock { $0[task] != nil }
+    }
+
+    @inline(__always)
+    func replaceSeated(_ former: UInt, with next: UInt) -> Bool {
+      isSeated(former)
+        && seatedTask.compareExchange(expected: former, desired: next, ordering: .acquiringAndReleasing).exchanged
+    }
+
+    @inline(__always)
+    func takeSeat(for task: UInt) -> Bool {
+      if isAmongOthers(task) { return false }
+      if _fastPath(replaceSeated(Self.vacated, with: task)) { return true }
+      guard replaceSeated(Self.cleared, with: task) else { return false }
+      kvo_count_task_holds(1)
+      return true
+    }
+
+    @inline(never)
+    func updateOther(_ task: UInt, _ body: (inout Hold) -> Void) {
+      others.withLock { holds in
+        let formerCount: Int = holds.count
+        var hold: Hold = holds.removeValue(forKey: task) ?? Hold()
+        body(&hold)
+        if hold.depth > 0 { holds[task] = hold }
+        otherCount.store(holds.count, ordering: .relaxed)
+        kvo_count_task_holds(holds.count - formerCount)
+      }
+    }
   }
 
-  private static let shards: [Shard] = (0..<64).map { _ in Shard() }
+  private static let shards: [Unmanaged<Shard>] = (0..<64).map { _ in .passRetained(Shard()) }
 
-  /// A program that has never needed such a hold is spared asking for its task on every write.
   @inlinable @inline(__always)
-  static var bindsCurrentTask: Bool { _slowPath(kvo_has_used_task_holds()) && isCurrentTaskHeld() }
+  static var bindsCurrentTask: Bool { _slowPath(kvo_may_have_task_holds()) && isCurrentTaskHeld() }
 
   @usableFromInline
   static func isCurrentTaskHeld() -> Bool {
     let task: UInt = kvo_current_task()
-    let shard: Shard = shard(of: task)
-    return shard.count.load(ordering: .relaxed) > 0 && shard.holds.withLock { $0[task] != nil }
+    if shard(of: task).borrow({ $0.isSeated(task) || $0.isAmongOthers(task) }) { return true }
+    Scheduler.withCurrent { scheduler in
+      scheduler.vainQuestions &+= 1
+      if scheduler.vainQuestions == 0 { clearVacatedSeats() }
+    }
+    return false
+  }
+
+  @inline(never)
+  private static func clearVacatedSeats() {
+    for shard in shards where shard.borrow({ $0.replaceSeated(Shard.vacated, with: Shard.cleared) }) {
+      kvo_count_task_holds(-1)
+    }
   }
 
   @usableFromInline
   static func begin() {
-    if !kvo_has_used_task_holds() { kvo_note_task_hold() }
-    update { $0.depth += 1 }
+    update { $0.depth &+= 1 }
     // This hands the task what its thread has waiting, such as a turn that prior handlers have begun.
     Scheduler.withCurrent { $0.flush() }
   }
@@ -42,12 +97,10 @@ enum TaskHold {
   /// Gives what was held back to the thread that the task now runs on.
   @usableFromInline
   static func end() {
-    var work = WaitingWork()
     update { hold in
-      hold.depth -= 1
-      if hold.depth == 0 { swap(&work, &hold.work) }
+      hold.depth &-= 1
+      if hold.depth == 0, !hold.work.isEmpty { Scheduler.current.resume(exchange(&hold.work, with: WaitingWork())) }
     }
-    Scheduler.withCurrent { $0.resume(work) }
   }
 
   static func keep(_ work: WaitingWork) {
@@ -61,18 +114,18 @@ enum TaskHold {
     return turn
   }
 
+  @inline(__always)
   private static func update(_ body: (inout Hold) -> Void) {
     let task: UInt = kvo_current_task()
-    let shard: Shard = shard(of: task)
-    shard.holds.withLock { holds in
-      var hold: Hold = holds.removeValue(forKey: task) ?? Hold()
-      body(&hold)
-      if hold.depth > 0 { holds[task] = hold }
-      shard.count.store(holds.count, ordering: .relaxed)
+    shard(of: task).borrow { shard in
+      guard shard.isSeated(task) || shard.takeSeat(for: task) else { return shard.updateOther(task, body) }
+      body(&shard.seat)
+      if shard.seat.depth == 0 { shard.seatedTask.store(Shard.vacated, ordering: .releasing) }
     }
   }
 
-  private static func shard(of task: UInt) -> Shard {
+  @inline(__always)
+  private static func shard(of task: UInt) -> Unmanaged<Shard> {
     shards[Int((UInt64(task) &* 0x9E37_79B9_7F4A_7C15) >> 58)]
   }
 }

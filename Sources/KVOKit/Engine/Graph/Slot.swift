@@ -38,6 +38,18 @@ enum Slot {
   /// As words, the empty slots that this thread makes from now on are greater.
   @inline(__always) static var presentWord: UInt { unsafeBitCast(Slot(), to: UInt.self) }
 
+  @inlinable @_transparent
+  static func isUnwatched(_ slot: UnsafeMutableRawPointer) -> Bool {
+    slot.assumingMemoryBound(to: Slot.self).pointee.isUnwatched
+  }
+
+  /// Where a wrapper keeps the value that it declares straight after its slot.
+  @inlinable @_transparent
+  static func address<Value>(of type: Value.Type, after slot: UnsafeMutableRawPointer) -> UnsafeMutablePointer<Value> {
+    let (size, alignment): (Int, Int) = (MemoryLayout<Slot>.size, MemoryLayout<Value>.alignment)
+    return (slot + (alignment > size ? alignment : size)).assumingMemoryBound(to: Value.self)
+  }
+
   /// The slot's own node, if it has one.
   @inlinable @inline(__always)
   static func node(at slot: UnsafeMutableRawPointer) -> Unmanaged<Node>? {

@@ -18,7 +18,7 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
 
   @inlinable @inline(__always)
   static func storage<Stored>(after slot: UnsafeMutableRawPointer) -> UnsafeMutablePointer<Stored> {
-    (slot + max(MemoryLayout<Slot>.size, MemoryLayout<Stored>.alignment)).assumingMemoryBound(to: Stored.self)
+    Slot.address(of: Stored.self, after: slot)
   }
 
   /// Not for a weak property.
