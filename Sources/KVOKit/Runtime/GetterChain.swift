@@ -93,16 +93,3 @@ struct GetterChain {
     return wrapsResult ? .needsWrapping : .complete
   }
 }
-
-@usableFromInline
-protocol OptionalLayout {
-  static func complete(at address: UnsafeMutableRawPointer, hasPayload: Bool)
-}
-
-extension Optional: OptionalLayout {
-  @inlinable
-  static func complete(at address: UnsafeMutableRawPointer, hasPayload: Bool) {
-    let value: Wrapped? = hasPayload ? .some(address.assumingMemoryBound(to: Wrapped.self).move()) : .none
-    address.initializeMemory(as: Self.self, to: value)
-  }
-}

@@ -36,6 +36,9 @@ class PathObserver: Reaction, @unchecked Sendable {
   @exclusivity(unchecked) private var terminal: ObjectIdentifier?
   /// Whether reading the same inputs again is sure to find the same terminal.
   @exclusivity(unchecked) private var isTerminalSettled: Bool = false
+  /// Is looked for when a step after the first is written, and forgotten when the inputs change.
+  @exclusivity(unchecked) private var storedPath: StoredPath?
+  @exclusivity(unchecked) private var hasSoughtStoredPath: Bool = false
   @exclusivity(unchecked) private var expectation: Expectation = .nothing
   @exclusivity(unchecked) private var hasOldValue: Bool = false
   /// Edits that are still to be sent. They all came before any change that has marked the observer. Over an atomic
@@ -113,7 +116,12 @@ class PathObserver: Reaction, @unchecked Sendable {
         // A path of one step has no links, so this other input can only be the state behind an announced property.
         expectation = .setting
       }
-      if expectation != .edit || opening != .edit { readOldValue(from: root) }
+      // Over an atomic input, another thread may be running the observer just now.
+      if !traits.contains(.shared), !hasSoughtStoredPath, firstInput?.hasSource(input) == false {
+        seekStoredPath(from: root)
+      }
+      guard expectation != .edit || opening != .edit else { return }
+      readOldValue(from: root, unwritten: opening == .nested || opening == .laterKeptEdit ? nil : input)
     }
   }
 
@@ -276,11 +284,18 @@ class PathObserver: Reaction, @unchecked Sendable {
 
   @inline(__always)
   private func readNewValue(from root: AnyObject, on scheduler: Scheduler) -> Reading {
-    run(mode: .calledByEngine, on: scheduler) {
+    if let storedPath, !traits.contains(.open), let end: StoredEnd = storedPath.end() {
+      values(root, .takeNew(end))
+      storedPath.noteRead()
+      state = .clean
+      return .consistent
+    }
+    return run(mode: .calledByEngine, on: scheduler) {
       values(root, .readNew)
     } inspect: { recording in
       // A getter that answered from a cache of its own read nothing, but still depends on what filled that cache.
       guard recording.readCount > 0 else { return false }
+      if recording.hasDiverged, !traits.contains(.shared) { (storedPath, hasSoughtStoredPath) = (nil, false) }
       if recording.hasDiverged || recording.endsInRepeat || !isTerminalSettled {
         findTerminal(in: recording, from: root)
       }
@@ -294,9 +309,19 @@ class PathObserver: Reaction, @unchecked Sendable {
     isTerminalSettled = !mayHaveTerminal || (!recording.endsInRepeat && ending?.isFixed == true)
   }
 
+  @inline(never)
+  private func seekStoredPath(from root: AnyObject) {
+    guard state.isClean else { return }
+    hasSoughtStoredPath = true
+    guard case .keyPath(let shape) = ending, shape.isUnderstood else { return }
+    storedPath = StoredPath(shape, from: root, readBy: self)
+  }
+
+  /// - Parameter unwritten: An input whose change has only just been opened.
   @inline(__always)
-  private func readOldValue(from root: AnyObject) {
+  private func readOldValue(from root: AnyObject, unwritten: Node? = nil) {
     guard needs.contains(.oldValues), !exchange(&hasOldValue, with: true) else { return }
+    if let end: StoredEnd = storedPath?.end(unwritten: unwritten) { return values(root, .takeOld(end)) }
     peek { values(root, .readOld) }
   }
 

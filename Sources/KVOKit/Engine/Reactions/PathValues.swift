@@ -3,6 +3,9 @@
 enum PathStep {
   case readOld
   case readNew
+  /// These two do the same without calling a getter.
+  case takeOld(StoredEnd)
+  case takeNew(StoredEnd)
   case forgetNew
   /// Hands the values to the handler, if there is a phase, and forgets them. With `remembering`, the latest one is kept as
   /// the next old value.
@@ -41,6 +44,10 @@ final class PathValues<Value> {
       old = reader.value(from: root)
     case .readNew:
       new = reader.value(from: root)
+    case .takeOld(let end):
+      old = .some(end.value())
+    case .takeNew(let end):
+      new = .some(end.value())
     case .forgetNew:
       new = nil
     case .finish(let phase, let remembering):
