@@ -257,6 +257,22 @@ struct ComputedTests {
     #expect(message.contains(": Ring.a → Ring.b → Ring.c → Ring.d → Ring.a."))
   }
 
+  @Test func aReaderOfACycleWhoseObjectHasDiedRunsAgain() {
+    final class Reader: KeyValueObservable {
+      var loop: Loop? = Loop()
+      @Observed var offset = 0
+      @Computed({ (reader: Reader) in reader.offset + (reader.loop == nil ? -1 : 0 * reader.loop!.first) }) var value:
+        Int
+    }
+    let reader = Reader()
+    #expect(reader.value == 0)
+    reader.loop?.isClosed = true
+    #expect(Diagnostics.capture { _ = reader.value }.first?.kind == .dependencyCycle)
+    reader.loop = nil
+    #expect(reader.value == -1)
+    checkInvariants([reader])
+  }
+
   @Test func aCycleWithNoEarlierValueTraps() async {
     let result = await #expect(processExitsWith: .failure, observing: [\.standardErrorContent]) {
       let loop = Loop()

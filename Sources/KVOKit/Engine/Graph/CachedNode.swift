@@ -22,6 +22,8 @@ class CachedNode: Dependent, @unchecked Sendable {
   let evaluate: Evaluate
   @usableFromInline let valueKind: ValueKind
   @usableFromInline let mayHoldObjects: Bool
+  /// Whether its own formula has ever led to a read of it. The graph lock guards this.
+  @exclusivity(unchecked) final var hasBeenInCycle: Bool = false
   /// Whether the formula has run since the changes that are open among its inputs began. Only whoever runs the node may
   /// use this, and the properties below.
   @usableFromInline @exclusivity(unchecked) final var hasRunInOpenChange: Bool = false

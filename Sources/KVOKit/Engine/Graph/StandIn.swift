@@ -11,10 +11,15 @@ extension CachedNode {
     guard !dependentNeeds.isEmpty else { return }
     let standIn = StandIn(standingInAt: version)
     GraphLock.join(standIn, self)
+    // Stand-ins that took over a whole cycle would keep each other alive. So here the readers must just run again.
+    let keepsInputs: Bool = withGraphLock { !hasBeenInCycle }
+    if !keepsInputs { invalidateSilently(on: .current) }
     withGraphLock {
-      // The parts are retired next.
-      forEachInput { $1.asPartList?.heir = standIn }
-      standIn.takeInputs(of: self)
+      if keepsInputs {
+        // The parts are retired next.
+        forEachInput { $1.asPartList?.heir = standIn }
+        standIn.takeInputs(of: self)
+      }
       standIn.settle(as: state, inputTraits: traits)
     }
     disconnectDependents(leavingThemTo: standIn)

@@ -89,6 +89,7 @@ extension CachedNode {
         Recording.withCurrent { $0.noteStaleRead() }
       }
       recordRead(at: version, traits: traits, in: owner)
+      if _slowPath(found == .running) { withGraphLock { hasBeenInCycle = true } }
       return found == .running
     }
   }
