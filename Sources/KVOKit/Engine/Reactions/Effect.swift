@@ -4,14 +4,18 @@ final class Effect: Reaction, @unchecked Sendable {
   /// Only whoever is running the effect changes these two.
   @exclusivity(unchecked) private(set) var runCount: Int = 0
   @exclusivity(unchecked) var hasInnerReactions: Bool = false
-  @exclusivity(unchecked) private var body: (() -> Void)?
+  @exclusivity(unchecked) private var body: Callback<Void>
   /// Nil while none may wait, because the effect has ended or is in a feedback loop. The graph lock guards it.
   @exclusivity(unchecked) private var heldBack: [Reaction]? = []
 
+  private init(_ request: Request, body: @escaping () -> Void) {
+    self.body = Callback { _, _ in body() }
+    super.init(request, root: nil, needs: .marks)
+  }
+
   /// Runs `body` for the first time.
   static func start(_ request: Request, body: @escaping () -> Void) -> Subscription {
-    let effect = Effect(request, root: nil, needs: .marks)
-    effect.body = body
+    let effect = Effect(request, body: body)
     Scheduler.withCurrent { scheduler in
       // The reservation keeps the first run's own writes from re-entering it.
       effect.reserve(for: scheduler).take(on: scheduler) {
@@ -32,26 +36,30 @@ final class Effect: Reaction, @unchecked Sendable {
   }
 
   override func didEnd() {
-    body = nil
+    body.release()
     if hasInnerReactions { releaseHeldBack(forGood: true) }
   }
 
   @inline(__always)
   private func catchUp(isDropped: Bool, on scheduler: Scheduler) {
     // It stays out of date. The next write, or the end of the open change, then brings it here again.
-    if isDropped || hasOpenAnnouncedInput || hasOpenInput { return askToBeListedAgain() }
+    if isDropped || hasOpenAnnouncedInput { return askToBeListedAgain() }
+    // What lies behind a cached input is known only once that has been checked.
+    let hasCachedInputs: Bool = traits.contains(.cached)
+    if !hasCachedInputs, hasOpenInput { return }
     runCount &+= 1
     // The formulas that `mustRun` runs may end the effect.
     guard mustRun(on: scheduler), !subscription.hasEnded else { return }
-    if traits.contains(.cached), scheduler.withGraph(restsOnOpenChange) { return skipRun() }
+    if hasCachedInputs, !hasCheckedAllInputs, scheduler.withGraph(restsOnOpenChange) { return skipRun() }
     runBody(on: scheduler)
   }
 
+  @inline(__always)
   private func runBody(on scheduler: Scheduler) {
     scheduler.runningEffects &+= 1
     _ = run(mode: [], on: scheduler) {
       Recording.withCurrent { $0.effect = (.passUnretained(self), Slot.presentWord) }
-      body?()
+      body(self, ())
     } inspect: { recording in
       recording.effect = nil
       recording.ownWrites?.findUnchangedInputs()
