@@ -11,10 +11,11 @@ let package: Package = Package(
   targets: [
     .target(name: "CMeasure"),
     .target(name: "Harness", dependencies: ["CMeasure"]),
+    .target(name: "ModelModule", dependencies: [.product(name: "KVOKit", package: "KVOKit")]),
     .executableTarget(
       name: "benchmark",
       dependencies: [
-        "Harness",
+        "Harness", "ModelModule",
         .product(name: "KVOKit", package: "KVOKit"),
         .product(name: "KVOKitClassic", package: "KVOKit"),
         .product(name: "KVOKitObservation", package: "KVOKit"),

@@ -23,7 +23,7 @@ runBenchmarks(
       collectionWorkloads(peers), liveCollectionWorkloads(peers), sectionWorkloads(), lifetimeWorkloads(peers),
       hubWorkloads(peers),
       stringKeyWorkloads(peers), changeSetWorkloads(), growthWorkloads(), atomicWorkloads(), macroWorkloads(),
-      archiveWorkloads(),
+      archiveWorkloads(), otherModuleWorkloads(),
     ].flatMap { $0 }
   },
   figures: {

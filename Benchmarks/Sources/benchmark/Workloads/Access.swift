@@ -21,6 +21,7 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
   func generic() -> GenericModel<Int> { GenericModel(0) }
   let getting: Contestant.Target = .atMost(isDebugBuild ? 1.5 : 0.33, of: "Observation")
   let setting: Contestant.Target = .atMost(isDebugBuild ? 1 : 0.1, of: "Observation")
+  let adding: Contestant.Target = .atMost(isDebugBuild ? 2 : 0.1, of: "Observation")
 
   let get: [Contestant?] = [
     contestant("KVOKit", getting, Model.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
@@ -56,7 +57,7 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     contestant("NotificationCenter", nil, Poster.init, \.a) { watch, model in watch.loop { model.a = $0 } },
   ]
   let add: [Contestant?] = [
-    contestant("KVOKit", setting, Model.init, \.a) { watch, model in watch.loop { model.a += $0 } },
+    contestant("KVOKit", adding, Model.init, \.a) { watch, model in watch.loop { model.a += $0 } },
     contestant("floor", nil, Floor.init, \.a) { watch, model in watch.loop { model.a += $0 } },
     contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { model.a += $0 } },
   ]

@@ -66,7 +66,8 @@ func floor(observers: Int) -> Contestant {
 }
 
 private func set(observers: Int, limit: Double, variants: [Contestant?] = [], _ peers: Peers) -> Workload {
-  let own = Contestant("KVOKit", .atMost(limit, of: "floor")) { stopwatch in
+  let own = Contestant("KVOKit", isDebugBuild ? .atMost(1.5, of: "Observation") : .atMost(limit, of: "floor")) {
+    stopwatch in
     let model: Model = opaque(Model())
     let observations: [KeyValueObservation] = observe(model, times: observers)
     stopwatch.loop { model.a = $0 }

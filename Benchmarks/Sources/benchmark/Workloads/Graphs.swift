@@ -19,7 +19,9 @@ func graphWorkloads(_ peers: Peers) -> [Workload] {
       "cached: \(shape.name)", checksum: { shape.gain * $0 },
       [
         contestant("KVOKit", shape.limit.map { .atMost($0, of: "Qt") }, observe: observeChanges),
-        contestant("KVOKit, `trackEffect`", nil, observe: observeWithEffect), peers.qt?.contestant(shape.symbol),
+        contestant(
+          "KVOKit, `trackEffect`", shape.symbol == "broad" ? .atMost(1.2, of: "KVOKit") : nil,
+          observe: observeWithEffect), peers.qt?.contestant(shape.symbol),
       ])
   } + [expressionWorkload()]
 }

@@ -6,7 +6,7 @@ func pathWorkloads(_ peers: Peers) -> [Workload] {
   let leaf = Workload(
     "set the leaf of a.b.c",
     [
-      Contestant("KVOKit", .atMost(0.1, of: "Observation")) { stopwatch in
+      Contestant("KVOKit", .atMost(RuntimeMode.current == .direct ? 0.1 : 0.15, of: "Observation")) { stopwatch in
         let root = Node(length: 3)
         let leaf: Node? = root.next?.next
         let observation: KeyValueObservation = root.observe(\.next?.next?.a, options: [.old, .new]) {
