@@ -6,7 +6,7 @@ private let usage: String = """
     --count       one sample of each for Callgrind to count, as Benchmarks/instructions has it do
     --only TEXT   only the rows whose name contains TEXT, or any of them if there are several
     --chart FILE  also write a chart as SVG
-    --page FILE   also write the tables into a Markdown page, between its markers
+    --page FILE   also write the summary into a Markdown page, between its markers
   """
 
 public let isDebugBuild: Bool = _isDebugAssertConfiguration()
@@ -41,10 +41,7 @@ public func runBenchmarks(headlines: [Headline], workloads: () -> [Workload], fi
       try Chart(headlined).svg.write(toFile: path, atomically: true, encoding: .utf8)
     }
     if let path: String = options.pagePath {
-      let tables: [String: Table] =
-        isDebugBuild
-        ? ["debug": .summary(headlined)] : ["summary": .summary(headlined), "times": times, "counts": counts]
-      try fillPage(at: path, with: tables)
+      try fillPage(at: path, with: .summary(headlined), named: isDebugBuild ? "debug" : "summary")
     }
   } catch {
     fail("cannot write the results: \(error)")
@@ -77,15 +74,13 @@ private struct Options {
   }
 }
 
-/// Replaces what stands between `<!-- NAME -->` and `<!-- end -->` with the table of that name.
-private func fillPage(at path: String, with tables: [String: Table]) throws {
+/// Replaces what stands between `<!-- NAME -->` and `<!-- end -->` with a table.
+private func fillPage(at path: String, with table: Table, named name: String) throws {
   var page: String = try String(contentsOfFile: path, encoding: .utf8)
-  for (name, table) in tables {
-    guard let start: String.Index = page.range(of: "<!-- \(name) -->\n")?.upperBound,
-      let end: String.Index = page[start...].range(of: "<!-- end -->")?.lowerBound
-    else { fail("\(path) has no place marked <!-- \(name) --> … <!-- end -->") }
-    page.replaceSubrange(start..<end, with: "\n" + table.lines.joined(separator: "\n") + "\n\n")
-  }
+  guard let start: String.Index = page.range(of: "<!-- \(name) -->\n")?.upperBound,
+    let end: String.Index = page[start...].range(of: "<!-- end -->")?.lowerBound
+  else { fail("\(path) has no place marked <!-- \(name) --> … <!-- end -->") }
+  page.replaceSubrange(start..<end, with: "\n" + table.lines.joined(separator: "\n") + "\n\n")
   try page.write(toFile: path, atomically: true, encoding: .utf8)
 }
 

@@ -4,7 +4,9 @@ runBenchmarks(
   headlines: [
     Headline("Read a property", workload: "get", against: "Observation"),
     Headline("Write a property that nobody observes", workload: "set, unobserved", against: "Observation"),
-    Headline("Write with 1 observer", workload: "set, 1 observer", against: "floor"),
+    Headline("`+=` on such a property", workload: "`+=`, unobserved", against: "Observation"),
+    Headline("The same from another module", workload: "`+=` from another module", against: "Observation"),
+    Headline("Write with 1 observer", workload: "set, 1 observer", against: isDebugBuild ? "Observation" : "floor"),
     Headline("Write with 10 observers", workload: "set, 10 observers", against: "floor"),
     Headline("Write the end of an observed `a.b.c`", workload: "set the leaf of a.b.c", against: "Observation"),
     Headline("Update a chain of 50 cached values", workload: "cached: chain of 50", against: "Qt"),
