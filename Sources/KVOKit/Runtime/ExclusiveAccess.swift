@@ -42,7 +42,8 @@ func addressForMutation<Owner: AnyObject, Wrapper, Value>(
 }
 
 /// Keeps a key path that `body` uses from being built by an inlined accessor, in which it otherwise folds away.
-@inlinable @inline(never)
+/// `body` must free nothing of the caller's, which spares that a retain of each value that it captures.
+@inlinable @inline(never) @_effects(releasenone)
 func outOfLine(_ body: () -> UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? {
   body()
 }
