@@ -7,11 +7,14 @@ extension StepRecorder {
   }
 
   /// Takes back what is left of a step, and returns what that did. Nil if nothing was left.
-  func revert(_ step: UndoStep) -> UndoStep? {
+  ///
+  /// - Parameter next: The step that would be taken back after it.
+  func revert(_ step: UndoStep, before next: UndoStep? = nil) -> UndoStep? {
     for absence in step.absences where !absence.edits.isEmpty { step.changes.append(absence.takeEdits()) }
     let rehearsal: Rehearsal? = isContested(step) ? Rehearsal(of: step, after: others, in: journal) : nil
     let referee: Referee = rehearsal?.referee ?? Referee(isNeeded: false)
     noteStranded(by: referee)
+    if referee.hasRevisions { next?.inherit(referee.unusedRevisions) }
     let inverse: UndoStep = makeStep()
 
     // An object is written only once it is back, so that observers of the document hear of that.

@@ -65,7 +65,7 @@ final class StepRecorder {
       } else if entry.makesStep {
         if draft == nil { draft = makeStep() }
         let part = PropertyChanges.Part(property: store.property, delta: tracks.record(store))
-        draft?.changes.append(part)
+        if let draft { add(part, to: draft) }
         others.noteOwn(store)
       } else if entry.author == .own, let absence: Absence = absences[store.property.id.owner] {
         absence.edits.append(PropertyChanges.Part(property: store.property, delta: tracks.record(store)))
@@ -119,11 +119,16 @@ final class StepRecorder {
   // MARK: - Joining steps
 
   func join(_ later: UndoStep, to step: UndoStep) {
-    step.changes.append(later.changes)
+    for part in later.changes.parts { add(part, to: step) }
     if !later.returned.isEmpty { step.returned.formUnion(later.returned) }
     guard !later.absences.isEmpty else { return }
     hand(later.absences, to: step)
     spent.append(later)
+  }
+
+  private func add(_ part: PropertyChanges.Part, to step: UndoStep) {
+    if lastOthersEdit > step.time { step.changes.delta(of: part.property.id)?.leaveOutEdits(before: part.delta) }
+    step.changes.append(part)
   }
 
   /// An object that one step both added and removed was in the document neither before nor after, and is let go of.

@@ -94,7 +94,7 @@ final class Timeline {
     }
     guard let step else { return stack.asideSince.append(aside) }
     guard coalescing, let previous: UndoStep = stack.growing, previous.name == step.name,
-      step.changes.parts.allSatisfy({ previous.changes.hasWritten($0.property.id) })
+      step.changes.parts.allSatisfy({ previous.changes.includes($0) })
     else {
       (step.aside, lookahead) = (aside, nil)
       return stack.push(step)
@@ -162,7 +162,7 @@ final class Timeline {
 
   func go(_ direction: UndoStack.Direction) {
     while let step: UndoStep = stack.pop(direction) {
-      if let inverse: UndoStep = recorder.revert(step) {
+      if let inverse: UndoStep = recorder.revert(step, before: stack.step(direction)) {
         return recorder.restore(stack.didGo(direction, over: step, making: inverse))
       }
       stack.passOver(step, direction)

@@ -50,7 +50,7 @@ public final class UndoHistory: KeyValueObservable {
   ///   - root: The document is this object, and all that it holds through wrapped properties and constants.
   ///   - ignored: Properties and constants, of any class, that are neither recorded nor followed.
   ///   - aside: Properties such as a selection, which make no step and leave nothing unsaved. Undo gives them the values
-  ///     that they had before the step, and redo those that they had after.
+  ///     that they had before the step, and redo those that they had after. Their objects must be in the document.
   ///   - isolation: The actor whose writes to atomic properties are the history's own.
   ///   - fileID: The file to name in a diagnostic.
   ///   - line: The line to name in a diagnostic.
@@ -63,6 +63,7 @@ public final class UndoHistory: KeyValueObservable {
       on: root, JournalScope(ignored: ignored, aside: aside), Request([.old, .new], fileID, line), for: .history(log))
     observation = KeyValueObservation(journal.subscription)
     timeline = Timeline(StepRecorder(log: log, journal: journal))
+    journal.reportAsideOutsideDocument { $0 is any KeyValueObservable.Type }
     // In a feedback loop, notifying the history's own observers might keep it going.
     log.didEndSet = { [weak self] isInLoop in self?.update(isNotifying: !isInLoop) {} }
   }
@@ -95,8 +96,8 @@ public final class UndoHistory: KeyValueObservable {
   /// Runs `body` as a batch, and names the step that it makes. If `body` throws, what it stored is taken back.
   ///
   /// Calls may nest, and the outermost names the step. With `coalescing`, as for typing, the step joins the previous one if
-  /// that has the same name and wrote all the properties that this one changes. Coalescing never reaches across an undo, a
-  /// redo, a group or a save.
+  /// that has the same name and wrote all the fields that this one changes, down to one property of one row. Coalescing
+  /// never reaches across an undo, a redo, a group or a save.
   @discardableResult
   public func perform<Result, Failure>(
     _ name: String, coalescing: Bool = false, _ body: () throws(Failure) -> Result

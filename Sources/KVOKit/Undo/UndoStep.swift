@@ -17,12 +17,19 @@ final class UndoStep {
   @exclusivity(unchecked) var absences: [Absence] = []
   /// Those that it brought back.
   var returned: Set<ObjectIdentifier> = []
+  /// Other people's edits of the elements that undoing later steps has taken out, and that this one may put back.
+  var revisions: [ElementKey: Referee.Revision] = [:]
   /// What happened to the properties in `restoringAlso` between the previous step and this one, and in this one.
   @exclusivity(unchecked) var asideBefore: AsideChanges = AsideChanges()
   @exclusivity(unchecked) var aside: AsideChanges = AsideChanges()
 
   init(opening: Opening, time: Int, stateBefore: Int) {
     (self.opening, self.time, self.stateBefore) = (opening, time, stateBefore)
+  }
+
+  func inherit(_ later: [ElementKey: Referee.Revision]) {
+    // The later step may have been undone, redone and undone again, with more edits in between.
+    revisions.merge(later) { areSame($0.current, $1.left) ? ($0.left, $1.current) : $1 }
   }
 
   /// The objects that it has both brought back and taken out. Their changes are taken back although they stay away.
@@ -46,6 +53,8 @@ struct PropertyChanges {
   private var indexes: [PropertyID: Int] = [:]
   /// The properties that were written, but have ended up as they were.
   private var unchanged: Set<PropertyID> = []
+  /// What the first of the coalesced steps changed in each property. Made when it is needed.
+  private var footprints: [PropertyID: Footprint] = [:]
 
   var isEmpty: Bool { parts.isEmpty }
 
@@ -58,6 +67,15 @@ struct PropertyChanges {
 
   mutating func hasWritten(_ property: PropertyID) -> Bool {
     index(of: property) != nil || unchanged.contains(property)
+  }
+
+  /// Whether this has written every field that a later part changes.
+  mutating func includes(_ later: Part) -> Bool {
+    let property: PropertyID = later.property.id
+    if footprints[property] == nil, hasWritten(property) {
+      footprints[property] = delta(of: property)?.footprint ?? .whole
+    }
+    return footprints[property]?.includes(later.delta.footprint) == true
   }
 
   mutating func delta(of property: PropertyID) -> (any Delta)? {
@@ -100,7 +118,7 @@ struct PropertyChanges {
 
   /// Lets go of what is needed only while parts may be added.
   mutating func seal() {
-    (indexes, unchanged) = ([:], [])
+    (indexes, unchanged, footprints) = ([:], [], [:])
   }
 
   private mutating func index(of property: PropertyID) -> Int? {

@@ -60,6 +60,26 @@ import Testing
     #expect(root.count == (undoes ? 0 : 1))
   }
 
+  final class Window: KeyValueObservable {
+    let topic = Topic()
+    @Observed var selection: Topic?
+  }
+
+  @Test func aSelectionOutsideTheDocumentIsReported() {
+    final class Sheet: KeyValueObservable {
+      @Observed var columns: [KanbanColumn] = []
+      @ObservedWeak var window: Window?
+    }
+    let outside = Diagnostics.capture { _ = UndoHistory(of: Sheet(), restoringAlso: [\Window.selection]) }
+    #expect(outside.map(\.kind) == [.notObservable] && outside.first?.message.contains("holds no Window") == true)
+    let inside = Diagnostics.capture {
+      _ = UndoHistory(of: Window(), restoringAlso: [\Window.selection])
+      _ = UndoHistory(of: Sheet(), restoringAlso: [\KanbanCard.title])
+      _ = UndoHistory(of: UndoMergingTests.Box([Any]()), restoringAlso: [\Window.selection])
+    }
+    #expect(inside.isEmpty)
+  }
+
   @Test func aSelectionMakesNoStepButGoesBackAndForthWithThem() {
     let (history, selection) = (
       UndoHistory(of: root, restoringAlso: [\Topic.numbers]), root.mutableArrayValue(for: \.numbers)

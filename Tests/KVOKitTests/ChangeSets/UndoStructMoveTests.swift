@@ -82,6 +82,59 @@ import Testing
     #expect(board.columns.map(\.cards.count) == [0, 0, 1])
   }
 
+  @Test(arguments: seeds(100)) func aMoveInSeveralStepsKeepsTheirEdits(seed: UInt64) {
+    var random = SeededGenerator(state: seed)
+    let board = Board()
+    let history = UndoHistory(of: board)
+    var title = ""
+    for step in 0..<4 {
+      let card = board.cards[0]
+      history.perform("Cut") { board.editEachPlace { _ in [] } }
+      if random.below(2) == 0 { board.columns.append(Column(id: 10 + step)) }
+      if random.below(3) == 0 { board.inbox.append(card) } else { board.columns[random.below(3)].cards.append(card) }
+    }
+    for step in 0..<40 {
+      if random.below(3) == 0, !board.cards.isEmpty {
+        title = "\(step)"
+        history.withoutRecording { board.editEachPlace { $0.map { Card(id: $0.id, title: title) } } }
+      }
+      if random.below(5) < 3 { history.undo() } else { history.redo() }
+      #expect(board.cards.isEmpty || board.cards == [Card(id: 1, title: title)])
+    }
+    while history.canUndo { history.undo() }
+    #expect(board.columns.map(\.cards) == [[Card(id: 1, title: title)], [], []])
+  }
+
+  @Test func whatTheyDoInTheMiddleOfMyStepIsNotMine() {
+    func interrupted(by theirs: (Board) -> Void) -> [[Int]] {
+      let board = Board()
+      board.columns[1].cards = [Card(id: 2)]
+      let box = UndoMergingTests.Box(Optional(board.columns))
+      let history = UndoHistory(of: box)
+      let group = history.begin("Edit")
+      board.move(0, 1)
+      box.value = board.columns
+      theirs(board)
+      history.withoutRecording { box.value = board.columns }
+      box.value?[0].cards.append(Card(id: 9))
+      group.cancel()
+      return box.value?.map { $0.cards.map(\.id) } ?? []
+    }
+    #expect(interrupted { $0.columns[2].cards = [Card(id: 3)] } == [[1], [2], [3]])
+    #expect(interrupted { $0.move(1, 2) } == [[1], [], [2]])
+    #expect(interrupted { $0.columns[2].cards = [$0.columns[1].cards.removeLast()] } == [[], [2], [1]])
+  }
+
+  @Test func redoBringsBackACardWhoseFirstPlaceIsGone() {
+    let board = Board()
+    let history = UndoHistory(of: board)
+    board.move(0, 1)
+    history.withoutRecording { _ = board.columns.removeFirst() }
+    while history.canUndo { history.undo() }
+    history.redo()
+    #expect(board.columns.map(\.cards.count) == [1, 0])
+  }
+
   @Test(arguments: seeds(200), [false, true]) func atRandom(seed: UInt64, isAlone: Bool) {
     var (random, serial) = (SeededGenerator(state: seed), 3)
     let board = Board()

@@ -31,6 +31,26 @@ final class ArrayDelta<Element>: Delta {
 
   var size: Int { fates.count }
 
+  var footprint: Footprint {
+    var parts: [ID: Footprint] = [:]
+    for (id, fate) in fates {
+      guard fate.gap == nil, let before: KeptValue = fate.before, let after: KeptValue = fate.after else {
+        return .whole
+      }
+      parts[id] = Footprint(from: before, to: after)
+    }
+    return .parts(parts)
+  }
+
+  func leaveOutEdits(before later: any Delta) {
+    for (id, next) in (later as? ArrayDelta)?.fates ?? [:] {
+      guard let fate: Fate = fates[id], let left: KeptValue = fate.after, let found: KeptValue = next.before else {
+        continue
+      }
+      fates[id]?.before = fate.before?.adoptingEdits(from: left, to: found)
+    }
+  }
+
   func add(_ later: Fate, of id: ID) {
     guard var fate: Fate = fates[id] else {
       fates[id] = later

@@ -2,6 +2,9 @@
 protocol Delta: AnyObject {
   /// How many elements or values it concerns.
   var size: Int { get }
+  var footprint: Footprint { get }
+  /// Keeps what other people have written between this delta and a later one from counting as its own once they are joined.
+  func leaveOutEdits(before later: any Delta)
   /// Takes over the changes of a later delta of the same property, which must not be used again.
   func append(_ later: any Delta)
   /// Returns true if the property has ended up as it was, after which the delta must not be used again.

@@ -4,7 +4,7 @@ final class KeyedTrack<Entries: KeyedCollection>: Track {
   final class Claim: HashedByIdentity {
     fileprivate(set) var isValid: Bool = true
     fileprivate let key: KeptValue
-    private let hash: Int
+    fileprivate let hash: Int
     private let track: KeyedTrack
 
     fileprivate init(on key: Entries.Key, in track: KeyedTrack) {
@@ -66,6 +66,22 @@ final class KeyedDelta<Entries: KeyedCollection>: Delta {
   }
 
   var size: Int { fates.count }
+
+  var footprint: Footprint {
+    guard Entries.Value.self != Void.self else { return .whole }
+    var parts: [Int: Footprint] = [:]
+    for (claim, (before, after)) in fates {
+      parts[claim.hash] = before.flatMap { old in after.map { Footprint(from: old.value, to: $0.value) } } ?? .whole
+    }
+    return .parts(parts)
+  }
+
+  func leaveOutEdits(before later: any Delta) {
+    for (claim, next) in (later as? KeyedDelta)?.fates ?? [:] {
+      guard case (let before?, let left?)? = fates[claim], let found: KeptEntry = next.before else { continue }
+      fates[claim]?.before = (before.key, before.value.adoptingEdits(from: left.value, to: found.value))
+    }
+  }
 
   fileprivate func add(_ difference: Entries.Difference, under claim: Claim) {
     func keep(_ entry: Entries.Entry) -> KeptEntry { (track.keep(entry.key), track.keep(entry.value)) }

@@ -11,6 +11,9 @@ final class Referee {
     case slot
   }
 
+  /// An element with an id as a step left it, and as other people have edited it since.
+  typealias Revision = (left: Any, current: Any)
+
   /// What one rehearsal would do with one object or element.
   struct Tally {
     var object: AnyObject?
@@ -41,21 +44,24 @@ final class Referee {
   private var barred: Set<ElementKey> = []
   private var anchored: Set<ElementKey> = []
   /// The elements with an id that the undo takes away, and that others have edited. A step has only copies of these.
-  private var revisions: [ElementKey: (left: Any, current: Any)] = [:]
+  private var revisions: [ElementKey: Revision] = [:]
+  /// The same for the elements that undoing later steps has taken away.
+  private let inherited: [ElementKey: Revision]
   private var hasNewRevisions: Bool = false
 
-  init(isNeeded: Bool) {
-    self.isNeeded = isNeeded
+  init(isNeeded: Bool, inherited: [ElementKey: Revision] = [:]) {
+    (self.isNeeded, self.inherited) = (isNeeded, inherited)
   }
 
   // MARK: - For the deltas
 
   /// If so, even a value that is as the step left it must be merged, for the elements in it to be ``revised(_:)``.
-  var hasRevisions: Bool { !revisions.isEmpty }
+  var hasRevisions: Bool { !revisions.isEmpty || !inherited.isEmpty }
 
   /// An element that is to be put back, with the edits that others made to it in the place that the step moved it to.
   func revised(_ element: Any) -> Any {
-    guard hasRevisions, let (left, current) = revisions[ElementKey(of: element)] else { return element }
+    guard hasRevisions, case let key = ElementKey(of: element), let (left, current) = revisions[key] ?? inherited[key]
+    else { return element }
     if areSame(element, left) { return current }
     return ValueMerge(target: element, left: left, current: current).result(Referee(isNeeded: false)) ?? current
   }
@@ -120,6 +126,13 @@ final class Referee {
 
   private func update(_ contents: Contents, _ body: (inout Tally) -> Void) {
     for key in contents.keys { body(&tallies[key, default: Tally(object: contents.objects[key])]) }
+  }
+
+  /// The revisions of the elements that are out of the document after the undo. The next step may be the other half of
+  /// their move.
+  var unusedRevisions: [ElementKey: Revision] {
+    inherited.merging(revisions.filter { tallies[$0.key]?.takenFrom.isEmpty == false }) { $1 }
+      .filter { tallies[$0.key]?.putInto.isEmpty != false }
   }
 
   // MARK: - Between rehearsals

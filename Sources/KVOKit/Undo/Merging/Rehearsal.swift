@@ -1,6 +1,6 @@
 /// Works out what is left of a step that other people have edited round, without changing anything.
 final class Rehearsal {
-  let referee: Referee = Referee(isNeeded: true)
+  let referee: Referee
   /// Whether undoing the step would change the document.
   private(set) var hasEffect: Bool = false
   /// The weak properties that must stay as they are, since they name the holder of an object that does not move back.
@@ -19,6 +19,7 @@ final class Rehearsal {
 
   init(of step: UndoStep, after others: OthersEdits, in journal: Journal, budget: Int = .max) {
     (self.step, self.others, self.journal, self.budget) = (step, others, journal, budget)
+    referee = Referee(isNeeded: true, inherited: step.revisions)
     repeat { rehearse() } while referee.forbidHalfMoves(mayReturn: mayReturn) || anchorWhatOthersAddedTo()
     referee.rehearsing = nil
     for link in links { if mustKeep(link) { keptLinks.insert(link.property.id) } else { hasEffect = true } }

@@ -1,6 +1,6 @@
 /// The change of a property that is set as a whole.
 final class ValueDelta: Delta {
-  let old: KeptValue
+  private(set) var old: KeptValue
   private(set) var new: KeptValue
   private var keep: (Any) -> KeptValue
 
@@ -12,6 +12,12 @@ final class ValueDelta: Delta {
 
   private init(old: KeptValue, new: KeptValue, keeping keep: @escaping (Any) -> KeptValue) {
     (self.old, self.new, self.keep) = (old, new, keep)
+  }
+
+  var footprint: Footprint { Footprint(from: old, to: new) }
+
+  func leaveOutEdits(before later: any Delta) {
+    if let later = later as? ValueDelta { old = old.adoptingEdits(from: new, to: later.old) }
   }
 
   func append(_ later: any Delta) {

@@ -1,7 +1,8 @@
 /// Takes back a step's change of a value that someone else may have changed since.
 ///
-/// A single value simply gets its former value. Collections are merged, and so is a struct that leads to objects or to
-/// elements with an id. Any other struct may have rules between its properties, which mixing two values would break.
+/// A single value simply gets its former value. Collections and tuples are merged, and so is a struct that is
+/// ``MergeableByProperty``, or leads to objects or to elements with an id. Any other struct may have rules between its
+/// properties, which mixing two values would break. The runtime does not even tell which of them are private.
 struct ValueMerge {
   /// The value before the step.
   let target: Any
@@ -58,7 +59,7 @@ struct ValueMerge {
   private func mergeFields(_ layout: ValueLayout, _ referee: Referee) -> Any? {
     var result: Any?
     for case (let field, let part?) in layout.fields {
-      func value(in whole: Any) -> Any { ValueLayout.unboxing(whole) { part.load(from: $1 + field.offset) } }
+      func value(in whole: Any) -> Any { part.value(of: field, in: whole) }
       let merge = ValueMerge(target: value(in: target), left: value(in: left), current: value(in: current))
       guard !areSame(merge.target, merge.left), let merged: Any = merge.result(referee) else { continue }
       result = layout.replacing(field, in: result ?? current, with: merged)
@@ -84,16 +85,51 @@ extension ValueMerge {
   }
 }
 
+extension KeptValue {
+  /// This value from before a step, with the edits by which others turned what the step left into what it found later.
+  /// That is what an undo would have given just then.
+  func adoptingEdits(from left: KeptValue, to found: KeptValue) -> KeptValue {
+    guard case .whole(let target) = self, case .whole(let left) = left, case .whole(let current) = found,
+      !areSame(left, current)
+    else { return self }
+    let (merge, referee): (ValueMerge, Referee) = (
+      ValueMerge(target: target, left: left, current: current), Referee(isNeeded: true)
+    )
+    // All that the referee hears of is in this one value, so it does not matter which property that is.
+    referee.rehearsing = (PropertyID(owner: ObjectIdentifier(referee), offset: 0), isInDocument: true)
+    var result: Any?
+    repeat {
+      referee.beginRehearsal()
+      result = merge.result(referee)
+    } while referee.forbidHalfMoves(mayReturn: { _, _ in true })
+    return .whole(result ?? current)
+  }
+}
+
 extension ValueLayout {
   fileprivate var isMergedByField: Bool {
+    guard case .record = shape, fields.allSatisfy(\.field.isStrong) else { return false }
+    return type is any MergeableByProperty.Type || isTuple || isRecordOfMovables
+  }
+
+  /// The name of a struct that is nested in an extension may begin with a bracket too.
+  private var isTuple: Bool { _typeName(type).hasPrefix("(") && _typeName(type).hasSuffix(")") }
+
+  /// Whether it is a struct that leads to objects or to elements with an id.
+  private var isRecordOfMovables: Bool {
     guard case .record = shape, !(type is any Collection.Type), fields.allSatisfy(\.field.isStrong) else {
       return false
     }
     return mayHoldObjects
       || fields.contains { _, layout in
-        guard case .container(let container) = layout?.shape else { return layout?.isMergedByField == true }
+        guard case .container(let container) = layout?.shape else { return layout?.isRecordOfMovables == true }
         return container.elementTypes.contains { $0 is any Identifiable.Type }
       }
+  }
+
+  /// A copy of one property of a struct or a tuple. This is the layout of the property.
+  func value(of field: ClassField, in whole: Any) -> Any {
+    ValueLayout.unboxing(whole) { load(from: $1 + field.offset) }
   }
 
   func replacing(_ field: ClassField, in whole: Any, with part: Any) -> Any {
