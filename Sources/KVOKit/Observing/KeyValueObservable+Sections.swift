@@ -4,6 +4,9 @@ extension KeyValueObservable {
   /// The path leads to a ``Sectioned`` property, or to any array of its sections, such as one that is sorted otherwise. A
   /// section that changes places is removed and inserted.
   ///
+  /// The sections may already be ahead of the change when the handler runs, so do not look up its indexes in them. To fill
+  /// a table, use the form whose handler also takes ``SectionArrivals``.
+  ///
   /// - Complexity: O(*k*) in the rows that have changed. When a section comes or goes, also O(*s*) in the sections.
   public func observeSections<Key, Element>(
     of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, isolation: (any Actor)? = #isolation,
@@ -12,13 +15,51 @@ extension KeyValueObservable {
     followSections(of: keyPath, Request([.new, .initial], on: isolation, fileID, line), changeHandler)
   }
 
+  /// Keeps a table up to date: calls `changeHandler` with each change of a list of sections, and with what it inserts.
+  ///
+  /// Start with an empty table, since the first change inserts the sections that there are already. It comes before this
+  /// method returns, unless another thread keeps writing. The handler need not read the sections, so the table comes out
+  /// right whatever other threads and handlers write meanwhile.
+  ///
+  /// - Complexity: O(*k*) in the rows that have changed. When a section comes or goes, also O(*s*) in the sections.
+  @inlinable
+  public func observeSections<Key, Element>(
+    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, isolation: (any Actor)? = #isolation,
+    fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping (SectionChange, SectionArrivals<Key, Element>) -> Void
+  ) -> KeyValueObservation {
+    followArrivals(of: keyPath, Request([.new, .initial], on: isolation, fileID, line), changeHandler)
+  }
+
   fileprivate func followSections<Key, Element>(
     of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, _ request: Request,
     _ handler: @escaping (SectionChange) -> Void
   ) -> KeyValueObservation {
+    followSections(of: keyPath, request, readingElementsWith: nil) { change, _, _ in handler(change) }
+  }
+
+  @inlinable
+  func followArrivals<Key, Element>(
+    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, _ request: Request,
+    _ handler: @escaping (SectionChange, SectionArrivals<Key, Element>) -> Void
+  ) -> KeyValueObservation {
+    followSections(of: keyPath, request) {
+      unsafeDowncast($0, to: LiveSection<Key, Element>.self).elements
+    } handler: { change, sections, rows in
+      handler(change, SectionArrivals(sections, rows))
+    }
+  }
+
+  @usableFromInline
+  func followSections<Key, Element>(
+    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]>, _ request: Request,
+    readingElementsWith readElements: ((AnyObject) -> Any)?,
+    handler: @escaping (SectionChange, [SectionContents], [PlacedRow]) -> Void
+  ) -> KeyValueObservation {
     var lastRead: [LiveSection<Key, Element>] = []
-    var layout = SectionSnapshot.Layout(of: lastRead) { $0.rows.history }
-    let subscription: Subscription = SectionSnapshot.subscribe(from: self, request, handler: handler) { root in
+    var layout = SectionSnapshot.Layout()
+    let follower = SectionFollower(readingElementsWith: readElements)
+    let subscription: Subscription = follower.subscribe(from: self, request, handler: handler) { root in
       let sections: [LiveSection<Key, Element>] = unsafeDowncast(root, to: Self.self)[keyPath: keyPath]
       // Arrays that share their storage are equal at once.
       if exchange(&lastRead, with: sections) != sections {
@@ -38,20 +79,13 @@ extension KeyValueObservable where Self: Sendable {
   ) -> KeyValueObservation {
     followSections(of: keyPath, Request([.new, .initial], fileID, line), changeHandler)
   }
-}
 
-extension SectionSnapshot {
-  /// - Parameter request: It must ask for the initial value, from which the first change starts.
-  fileprivate static func subscribe(
-    from root: AnyObject, _ request: Request, handler: @escaping (SectionChange) -> Void,
-    readLayout: @escaping (AnyObject) -> Layout
-  ) -> Subscription {
-    var shown: SectionSnapshot?
-    return Path(nil) { SectionSnapshot(of: readLayout($0)) }.subscribe(from: root, request) { _, notification in
-      guard let new: SectionSnapshot = notification.newValue, let old: SectionSnapshot = exchange(&shown, with: new)
-      else { return }
-      let change: SectionChange = new.change(since: old)
-      if !change.isEmpty { handler(change) }
-    }
+  /// The same, with what each change inserts. The first change inserts the sections that there are already.
+  @inlinable
+  public func observeSections<Key, Element>(
+    of keyPath: KeyPath<Self, [LiveSection<Key, Element>]> & Sendable, fileID: String = #fileID, line: Int = #line,
+    changeHandler: @escaping @Sendable (SectionChange, SectionArrivals<Key, Element>) -> Void
+  ) -> KeyValueObservation {
+    followArrivals(of: keyPath, Request([.new, .initial], fileID, line), changeHandler)
   }
 }

@@ -242,13 +242,27 @@ private final class Office {
   private func replay<Row>(
     _ desk: Desk, _ path: KeyPath<Desk, [LiveSection<Int, Row>]>, _ plain: @escaping (Desk) -> [Section<Row>]
   ) {
-    var (table, calls, lastStep) = (TableView(showing: plain(desk)), 0, 0)
-    let observation = desk.observeSections(of: path) { [unowned self] change in
-      (calls, lastStep) = (lastStep == step ? calls + 1 : 1, step)
+    let takesArrivals: Bool = !oneIn(3)
+    var (table, calls, lastStep) = (TableView(showing: takesArrivals ? [] : plain(desk)), 0, 0)
+    var hasStarted: Bool = false
+    func hear(_ apply: () throws -> Void) {
+      if hasStarted { (calls, lastStep) = (lastStep == step ? calls + 1 : 1, step) }
       check(calls <= changes, "\(calls) changes of sections for \(changes) changes")
-      do { try table.apply(change, from: plain(desk)) } catch { check(false, "\(error)") }
-      meddle()
+      do { try apply() } catch { check(false, "\(error)") }
     }
+    let observation: KeyValueObservation =
+      takesArrivals
+      ? desk.observeSections(of: path) { [unowned self] change, arrivals in
+        let described: [Section<Row>] = plain(desk)
+        if hasStarted { meddle() }
+        hear { try table.apply(change, arrivals) }
+        check(table.sections == described, "the arrivals are not those of the change")
+      }
+      : desk.observeSections(of: path) { [unowned self] change in
+        hear { try table.apply(change, from: plain(desk)) }
+        meddle()
+      }
+    hasStarted = true
     observers.append((observation, { table.sections == plain(desk) }))
   }
 

@@ -51,6 +51,23 @@ struct TableView<Key: Comparable, Row: Equatable> {
   }
 }
 
+extension TableView {
+  /// Takes the manual's four steps, with nothing but what the handler is given, and checks them as a batch update.
+  mutating func apply(_ change: SectionChange, _ arrivals: SectionArrivals<Key, Row>) throws(Refusal) {
+    var next: [Section] = sections
+    for index in (change.removedRows + change.movedRows.map(\.from)).sorted(by: >) {
+      guard next.indices.contains(index.section), next[index.section].rows.indices.contains(index.row) else {
+        throw Refusal(reason: "there is no row to take out: \(change)")
+      }
+      next[index.section].rows.remove(at: index.row)
+    }
+    for index in change.removedSections.reversed() { next.remove(at: index) }
+    for (index, section, rows) in arrivals.sections { next.insert(Section(key: section.key, rows: rows), at: index) }
+    for (index, row) in arrivals.rows { next[index.section].rows.insert(row, at: index.row) }
+    try apply(change, from: next)
+  }
+}
+
 extension TableView.Section {
   init(_ section: LiveSection<Key, Row>) {
     self.init(key: section.key, rows: section.elements)

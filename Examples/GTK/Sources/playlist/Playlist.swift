@@ -24,7 +24,6 @@ final class Playlist: KeyValueObservable {
   )
   var visible: [Track]
   @Sectioned(\Playlist.visible, by: { _, track in track.stage }) var sections: [LiveSection<Stage, Track>]
-  @Mapped(\Playlist.sections, { _, section in Heading(of: section) }) var headings: [Heading]
   @Aggregated(\Playlist.visible, sumOf: \.minutes) var minutes: Int
 
   private var suggestions: [(title: String, minutes: Int)] = [("Rain", 6), ("Harbour", 4), ("Arrival", 2)]

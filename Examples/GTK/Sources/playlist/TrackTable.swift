@@ -16,35 +16,27 @@ final class TrackTable: Widget {
     super.init(gtk_scrolled_window_new())
     gtk_scrolled_window_set_child(opaque, sections.widget)
     gtk_widget_set_vexpand(widget, 1)
-    for index in playlist.sections.indices { insertSection(at: index) }
-    observation = playlist.observeSections(of: \.sections) { [unowned self] change in apply(change) }
+    observation = playlist.observeSections(of: \.sections) { [unowned self] in apply($0, $1) }
   }
 
   /// A row whose track has moved is taken out and put back as it is.
-  private func apply(_ change: SectionChange) {
+  private func apply(_ change: SectionChange, _ arrivals: SectionArrivals<Stage, Track>) {
     var takenOut: [RowIndex: TrackRow] = [:]
     for index in (change.removedRows + change.movedRows.map(\.from)).sorted(by: >) {
       takenOut[index] = sections.children[index.section].rows.remove(at: index.row)
     }
     for index in change.removedSections.reversed() { sections.remove(at: index) }
-    for index in change.insertedSections { insertSection(at: index) }
+    for (index, section, tracks) in arrivals.sections {
+      let view = SectionView(showing: Heading(of: section))
+      for (row, track) in tracks.enumerated() { view.rows.insert(makeRow(for: track), at: row) }
+      sections.insert(view, at: index)
+    }
 
-    var arrivals: [RowIndex: TrackRow] = [:]
-    for index in change.insertedRows {
-      arrivals[index] = makeRow(for: playlist.sections[index.section].elements[index.row])
+    var moving: [RowIndex: TrackRow] = [:]
+    for (from, to) in change.movedRows { moving[to] = takenOut[from] }
+    for (index, track) in arrivals.rows {
+      sections.children[index.section].rows.insert(moving[index] ?? makeRow(for: track), at: index.row)
     }
-    for (from, to) in change.movedRows { arrivals[to] = takenOut[from] }
-    for (index, row) in arrivals.sorted(by: { $0.key < $1.key }) {
-      sections.children[index.section].rows.insert(row, at: index.row)
-    }
-  }
-
-  private func insertSection(at index: Int) {
-    let view = SectionView(showing: playlist.headings[index])
-    for (row, track) in playlist.sections[index].elements.enumerated() {
-      view.rows.insert(makeRow(for: track), at: row)
-    }
-    sections.insert(view, at: index)
   }
 
   private func makeRow(for track: Track) -> TrackRow {
@@ -56,9 +48,11 @@ final class TrackTable: Widget {
 final class SectionView: Stack {
   let heading: Label = Label()
   let rows: List<TrackRow> = List(spacing: 4)
+  private let model: Heading
   private let binding: KeyValueObservation
 
   init(showing model: Heading) {
+    self.model = model
     binding = model.bind(\.text, to: heading, \.text)
     super.init(GTK_ORIENTATION_VERTICAL, [heading, rows])
     gtk_widget_add_css_class(heading.widget, "heading")

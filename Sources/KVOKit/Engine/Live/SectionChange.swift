@@ -20,7 +20,7 @@ public struct RowIndex: Hashable, Comparable, Sendable {
 ///
 /// Removals and the starts of moves are indexes into the old state. Insertions and the ends of moves are indexes into the
 /// new one. The rows of a section that comes or goes are not listed, so a move into or out of such a section is only a
-/// removal or an insertion.
+/// removal or an insertion. ``SectionArrivals`` has the elements that go at the new indexes.
 public struct SectionChange: Equatable, Sendable {
   /// The old indexes of the sections that have gone, in ascending order.
   public internal(set) var removedSections: [Int] = []

@@ -3,11 +3,15 @@ struct SectionSnapshot {
   /// What stays the same until a section comes or goes.
   final class Layout {
     /// Keeping them keeps their identifiers from being used again.
-    fileprivate let sections: [AnyObject]
+    let sections: [AnyObject]
     /// There are several if the list was put together from several properties.
     fileprivate private(set) var histories: [SectionHistory] = []
     fileprivate private(set) var historyIndexes: [ObjectIdentifier: Int] = [:]
     fileprivate let occurrences: Occurrences
+
+    init() {
+      (sections, occurrences) = ([], Occurrences(of: []))
+    }
 
     init<Section: AnyObject>(of sections: [Section], history: (Section) -> SectionHistory) {
       self.sections = sections
@@ -20,6 +24,14 @@ struct SectionSnapshot {
     }
   }
 
+  /// How the sections of two lists correspond. One that has changed places counts as removed and inserted.
+  struct Match {
+    /// For each section, its index in the old list.
+    fileprivate let oldIndexes: [Int?]
+    fileprivate let removed: [Int]
+    let inserted: [Int]
+  }
+
   private let layout: Layout
   private let moments: [SectionHistory.Moment]
 
@@ -28,9 +40,15 @@ struct SectionSnapshot {
     (self.layout, moments) = (layout, layout.histories.map { $0.now() })
   }
 
-  func change(since old: SectionSnapshot) -> SectionChange {
+  /// Whether no row has changed since.
+  var isCurrent: Bool { zip(layout.histories, moments).allSatisfy { $0.now() === $1 } }
+
+  /// - Parameter match: What `matchSections` gives for `old`.
+  /// - Returns: Also the rows that have come or moved, in the order of their new indexes.
+  func change(since old: SectionSnapshot, _ match: Match?) -> (SectionChange, arrivals: [PlacedRow]) {
     var change = SectionChange()
-    let oldIndexes: [Int?]? = layout === old.layout ? nil : matchSections(with: old.layout, noting: &change)
+    if let match { (change.removedSections, change.insertedSections) = (match.removed, match.inserted) }
+    let oldIndexes: [Int?]? = match?.oldIndexes
     var sections: [(old: Int, new: Int, rows: RowChanges)] = []
     for rows in rowChanges(since: old) {
       layout.occurrences.forEachIndex(of: rows.section) { index in
@@ -42,26 +60,28 @@ struct SectionSnapshot {
     // The sections that stay are in the same order in both lists.
     if sections.count > 1 { sections.sort { $0.new < $1.new } }
 
-    var (leavers, arrivals): ([IdentifiedRow], [IdentifiedRow]) = ([], [])
+    var (leavers, arrivals): ([PlacedRow], [PlacedRow]) = ([], [])
     for (old, new, rows) in sections {
       let (removed, inserted): ([RowChanges.Row], [RowChanges.Row]) = rows.withoutUnmovedRows()
-      for row in removed { leavers.append((RowIndex(section: old, row: row.index), row.identity)) }
-      for row in inserted { arrivals.append((RowIndex(section: new, row: row.index), row.identity)) }
+      for row in removed { leavers.append((RowIndex(section: old, row: row.index), row)) }
+      for row in inserted { arrivals.append((RowIndex(section: new, row: row.index), row)) }
     }
     change.list(leavers, arrivals)
-    return change
+    return (change, arrivals)
   }
 
-  /// For each section, its index in the old list. One that has changed places counts as removed and inserted.
-  private func matchSections(with old: Layout, noting change: inout SectionChange) -> [Int?] {
+  /// Nil if no section has come or gone.
+  func matchSections(with snapshot: SectionSnapshot) -> Match? {
+    let old: Layout = snapshot.layout
+    guard layout !== old else { return nil }
     var unmatched: Occurrences = old.occurrences
     var oldIndexes: [Int?] = layout.sections.map { unmatched.takeFirst(ObjectIdentifier($0)) }
     var stays = [Bool](repeating: false, count: old.sections.count)
     for index in oldIndexes.compactMap({ $0 }).longestAscendingSubsequence() { stays[index] = true }
     oldIndexes = oldIndexes.map { $0.flatMap { stays[$0] ? $0 : nil } }
-    change.removedSections = stays.indices.filter { !stays[$0] }
-    change.insertedSections = oldIndexes.indices.filter { oldIndexes[$0] == nil }
-    return oldIndexes
+    return Match(
+      oldIndexes: oldIndexes, removed: stays.indices.filter { !stays[$0] },
+      inserted: oldIndexes.indices.filter { oldIndexes[$0] == nil })
   }
 
   /// One for each section that has changed.
@@ -83,19 +103,21 @@ struct SectionSnapshot {
   }
 }
 
-private typealias IdentifiedRow = (index: RowIndex, identity: ObjectIdentifier)
+/// A row that has left or arrived, and its place in an observer's list of sections.
+@usableFromInline
+typealias PlacedRow = (index: RowIndex, row: RowChanges.Row)
 
 extension SectionChange {
   /// Lists a row that has both left and arrived as a move.
-  fileprivate mutating func list(_ leavers: [IdentifiedRow], _ arrivals: [IdentifiedRow]) {
+  fileprivate mutating func list(_ leavers: [PlacedRow], _ arrivals: [PlacedRow]) {
     // The usual write needs no hashing.
-    if leavers.count == 1, arrivals.count == 1, leavers[0].identity == arrivals[0].identity {
+    if leavers.count == 1, arrivals.count == 1, leavers[0].row.identity == arrivals[0].row.identity {
       return movedRows.append((leavers[0].index, arrivals[0].index))
     }
-    var unmatched = Occurrences(of: leavers.lazy.map(\.identity))
+    var unmatched = Occurrences(of: leavers.lazy.map(\.row.identity))
     var hasMoved = [Bool](repeating: false, count: leavers.count)
-    for (index, identity) in arrivals {
-      if let departure: Int = unmatched.takeFirst(identity) {
+    for (index, row) in arrivals {
+      if let departure: Int = unmatched.takeFirst(row.identity) {
         hasMoved[departure] = true
         movedRows.append((leavers[departure].index, index))
       } else {
