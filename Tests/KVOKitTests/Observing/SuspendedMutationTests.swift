@@ -73,6 +73,21 @@ struct SuspendedMutationTests {
     await load(300)
   }
 
+  @MainActor @Test func undoTakesBackTwoMutationsThatOverlapped() async {
+    let loader = Loader()
+    let history = UndoHistory(of: loader)
+    func fetch(into result: inout [Int]) async {
+      result.append(1)
+      await Task { loader.items.append(2) }.value
+      result.append(3)
+    }
+    await fetch(into: &loader.items)
+    while history.canUndo { history.undo() }
+    #expect(loader.items == [])
+    while history.canRedo { history.redo() }
+    #expect(loader.items == [1, 2, 3])
+  }
+
   @Test func aCallThatThrowsDeliversWhatWaited() async {
     let loader = Loader()
     let status = Transcript(loader, \.status, [.new])

@@ -83,7 +83,9 @@ private func changeSection(
 ) -> Contestant {
   Contestant(title, target) {
     let board = Board(count: count, sections: sections)
-    var observations: [KeyValueObservation] = [board.observeSections(of: \.sections) { tally($0.movedRows.count) }]
+    var observations: [KeyValueObservation] = [
+      board.observeSections(of: \.sections) { change, _ in tally(change.movedRows.count) }
+    ]
     if observingTotals { observations += board.lanes.map { $0.observe(\.points) { _, _ in } } }
     // A table view reads every section.
     check(board.sections.reduce(0) { $0 + $1.elements.count } == count, "the sections are wrong")

@@ -87,6 +87,7 @@ struct Mutation {
     if property.dependentNeeds.contains(.stores), property.change.valueInJournals == nil {
       property.change.valueInJournals = property.value
     }
+    property.withChange { $0.mutationCount &+= 1 }
     return .inChange(property)
   }
 
@@ -126,6 +127,7 @@ struct Mutation {
         typed(property).didStoreSilently(on: scheduler)
         property.warnOfSilentMutation(isUnderWay: false, on: scheduler)
       case .inChange(let property):
+        typed(property).withChange { $0.mutationCount &-= 1 }
         _ = typed(property).didStore(nil, old: nil, isInChange: true, of: owner, on: scheduler)
         typed(property).endChange(edit: nil, of: owner, on: scheduler)
       case .staged(let property):

@@ -7,6 +7,8 @@ final class StoredChange<Value>: OpenChange {
   @usableFromInline @exclusivity(unchecked) var cohorts: ContiguousArray<Cohort> = []
   /// The last value that journals know of, while the value may be changing without their being told.
   @usableFromInline @exclusivity(unchecked) var valueInJournals: Value?
+  /// How many mutations in place have begun and not ended. Tasks that suspend can make that more than one.
+  @usableFromInline @exclusivity(unchecked) var mutationCount: Int = 0
   /// See ``StagedEdit``. While there is none it is an empty setting, since an optional of this size is slow to take.
   @usableFromInline @exclusivity(unchecked) var stagedEdit: Edit<Value> = Edit(old: nil, new: nil)
   /// Those that have been stored, while the change `keepsEdits`.

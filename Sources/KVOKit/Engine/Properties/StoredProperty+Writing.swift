@@ -145,7 +145,7 @@ extension StoredProperty {
   final func journal(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
     if traits.contains(.open), let known: Value = change.valueInJournals.take() {
       // A mutation in place is under way, so the value before this store was not one that journals have been told of.
-      if old != nil || edit != nil { change.valueInJournals = value }
+      if old != nil || edit != nil || change.mutationCount > 0 { change.valueInJournals = value }
       tellJournals(of: SettingStore(old: known, new: value, to: self, of: owner), on: scheduler)
     } else if let edit {
       tellJournals(of: EditStore(edit, to: self, of: owner), on: scheduler)
