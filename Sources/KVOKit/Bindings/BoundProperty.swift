@@ -4,10 +4,10 @@ final class BoundProperty: Sendable {
 
   private struct State {
     var revision: Revision?
-    /// The path as it was at that revision. If it differs now, something other than a binding has written since.
+    /// The path as it was last seen. If it differs now, something other than a binding has written since.
     var path: PathState?
-    /// The value at that revision, kept only if the path is computed and a binding writes to it.
-    var computedValue: (any Equatable)?
+    /// The value at `path`, if that is computed. Only a new value tells its write from one to a sibling field.
+    var computedValue: Any?
     /// Whether the revision may stem from a write to something else that the path reads, such as a sibling field.
     var mayBeSideEffect: Bool = false
     var isTarget: Bool = false
@@ -24,11 +24,19 @@ final class BoundProperty: Sendable {
 
   let id: ID = Subscription.nextID()
   private let state: Locked<State> = Locked(State())
+  private let isPlainData: Bool
+  private let endsInField: Bool
+
+  private init(_ shape: KeyPathShape) {
+    isPlainData = ValueLayout.of(type(of: shape.keyPath).valueType).isPlainData
+    endsInField = !shape.hidesItsEnd && shape.lastAccessor == nil
+  }
 
   static func shared(for keyPath: AnyKeyPath, of object: AnyObject) -> BoundProperty {
-    table.update(KeyPathShape(keyPath), of: object) { entry in
+    let shape = KeyPathShape(keyPath)
+    return table.update(shape, of: object) { entry in
       if let known: BoundProperty = entry?.object { return known }
-      let property = BoundProperty()
+      let property = BoundProperty(shape)
       entry = Weak(property)
       return property
     }
@@ -51,7 +59,7 @@ final class BoundProperty: Sendable {
   /// - Parameter path: The path as it is now. Writes made before the first binding reads from here are not passed on.
   func addOutgoing(_ binding: OneWayBinding, value: some Any, path: PathState) {
     update { state in
-      if state.outgoing.isEmpty { Self.remember(value, path, in: &state) }
+      if state.outgoing.isEmpty { remember(value, path, in: &state) }
       state.outgoing[binding.id] = Weak(binding)
     }
   }
@@ -65,23 +73,30 @@ final class BoundProperty: Sendable {
   /// The revision of the value that was just read, which is a new one if it was written from outside.
   ///
   /// Nil if nothing has written to the property since it was bound.
+  @discardableResult
   func revision(of value: some Any, at path: PathState) -> (revision: Revision, mayBeSideEffect: Bool)? {
-    let isCertain: Bool = isCertainlyWritten(value, at: path)
+    let (isWritten, seen): (Bool?, PathState?) = wasWritten(value, at: path)
     return update { state in
       if path.wasWritten(since: state.path) {
-        state.revision = Revision(
-          writtenTo: id, at: path.timeOfLastWrite(since: state.path),
-          isRestored: path.wasOnlyRestored(since: state.path))
-        state.mayBeSideEffect = !isCertain
-        Self.remember(value, path, in: &state)
+        // If another thread has been here meanwhile, the comparison was with an outdated value.
+        if isWritten != false || state.path?.wasWritten(since: seen) == true {
+          state.revision = Revision(
+            writtenTo: id, at: path.timeOfLastWrite(since: state.path),
+            isRestored: path.wasOnlyRestored(since: state.path))
+          state.mayBeSideEffect = isWritten != true
+        }
+        remember(value, path, in: &state)
       }
       return state.revision.map { ($0, state.mayBeSideEffect) }
     }
   }
 
-  /// Whether a store to what the path reads was a write of this value. For a computed path only a new value shows that.
-  private func isCertainlyWritten(_ value: some Any, at path: PathState) -> Bool {
-    path.isStored || state.withLock { $0.computedValue }?.differs(from: value) == true
+  /// Whether the property has been assigned, or has a new value, since it was last seen. Nil if there is no telling.
+  private func wasWritten<Value>(_ value: Value, at path: PathState) -> (answer: Bool?, since: PathState?) {
+    let (seen, former): (PathState?, Any?) = state.withLock { ($0.path, $0.computedValue) }
+    guard path.wasWritten(since: seen) else { return (false, seen) }
+    if path.isStored { return (!path.hasSameEnd(as: seen), seen) }
+    return (former.flatMap { $0 as? Value }.flatMap { valuesDiffer($0, value) }, seen)
   }
 
   // MARK: - Writing
@@ -97,13 +112,13 @@ final class BoundProperty: Sendable {
     if revision.isRestored, PathState.read(keyPath, of: root).state.isRestored { return false }
     if hasOutgoing {
       let (value, path): (Value, PathState) = PathState.read(keyPath, of: root)
-      if state.withLock({ path.wasWritten(since: $0.path) }), isCertainlyWritten(value, at: path) {
+      if wasWritten(value, at: path).answer == true {
         update { state in
           // A real write beats a mere side effect, even if it came first.
           let time: StoreTime = mayBeSideEffect ? path.readTime : path.timeOfLastWrite(since: state.path)
           let isRestored: Bool = path.wasOnlyRestored(since: state.path)
           (state.revision, state.mayBeSideEffect) = (Revision(writtenTo: id, at: time, isRestored: isRestored), false)
-          Self.remember(value, path, in: &state)
+          remember(value, path, in: &state)
         }
       }
     }
@@ -129,7 +144,7 @@ final class BoundProperty: Sendable {
       let before: PathState = PathState.read(keyPath, of: root).state
       root[keyPath: keyPath] = value
       let (stored, after): (Value, PathState) = PathState.read(keyPath, of: root)
-      let differs: Bool? = (value as? any Equatable)?.differs(from: stored)
+      let differs: Bool? = valuesDiffer(value, stored) ?? (value is any Equatable ? false : nil)
       let isSilent: Bool = !after.wasWritten(since: before)
       // Nothing tells whether the setter took the value, so the property keeps the revision that it has.
       if isSilent, differs == nil { return false }
@@ -138,7 +153,7 @@ final class BoundProperty: Sendable {
       update { state in
         (state.revision, state.mayBeSideEffect) = (correction ?? revision, mayBeSideEffect)
         state.lastCopy = after.readTime
-        Self.remember(stored, after, in: &state)
+        remember(stored, after, in: &state)
       }
       return isSilent
     }
@@ -170,23 +185,18 @@ final class BoundProperty: Sendable {
 
   private var hasOutgoing: Bool { state.withLock { !$0.outgoing.isEmpty } }
 
-  /// Like `withLock`, but releases the value that was remembered outside the lock, since its `deinit` is the user's.
+  /// Like `withLock`, but releases what was remembered outside the lock, since its `deinit` is the user's.
   private func update<Result>(_ body: (inout State) -> Result) -> Result {
-    let (formerValue, result): ((any Equatable)?, Result) = state.withLock { ($0.computedValue, body(&$0)) }
-    extendLifetime(formerValue)
+    let (former, result): ((Any?, PathState?), Result) = state.withLock { (($0.computedValue, $0.path), body(&$0)) }
+    extendLifetime(former)
     return result
   }
 
-  private static func remember(_ value: some Any, _ path: PathState, in state: inout State) {
+  private func remember(_ value: some Any, _ path: PathState, in state: inout State) {
     state.path = path
-    state.computedValue = state.isTarget && !path.isStored ? value as? any Equatable : nil
-  }
-}
-
-extension Equatable {
-  /// Like `!=`, except that a NaN does not differ from a NaN.
-  fileprivate func differs(from other: Any) -> Bool {
-    guard let other = other as? Self else { return true }
-    return self != other && (self == self || other == other)
+    // What a getter makes may refer to the bound object, and keeping it would retain that. So objects are kept only
+    // where there is a write from the other side to protect, and a comparison is likely to tell something.
+    let mayKeep: Bool = isPlainData || (state.isTarget && (endsInField || value is any Equatable))
+    state.computedValue = mayKeep && !path.isStored ? .some(value) : .none
   }
 }

@@ -22,6 +22,7 @@ final class OneWayBinding {
   private let copy: (OneWayBinding, _ isFirst: Bool) -> Bool
   /// Nil once the source has died.
   private let lookAtSource: () -> Sighting?
+  private var fieldWatcher: Subscription?
 
   /// Starts a binding that lasts until `group` ends, and ends `group` if either object dies.
   static func start<Source: KeyValueObservable, Value, Target: AnyObject, TargetValue>(
@@ -59,6 +60,12 @@ final class OneWayBinding {
     let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
     binding.target.addIncoming(binding)
     binding.source.addOutgoing(binding, value: value, path: path)
+    binding.fieldWatcher = FieldWatcher.start(for: keyPath, of: source) { [weak source, property = binding.source] in
+      // Dates a write that is still waiting, or it would count as made with the coming one.
+      guard let source else { return }
+      let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
+      property.revision(of: value, at: path)
+    }
 
     var request: Request = group.feedRequest
     request.move = .latestCall
@@ -78,6 +85,7 @@ final class OneWayBinding {
   }
 
   deinit {
+    fieldWatcher?.end()
     source.removeOutgoing(id)
     target.removeIncoming(id)
   }

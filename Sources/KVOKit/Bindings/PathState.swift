@@ -3,6 +3,7 @@ struct PathState: Sendable {
   private typealias Input = PathTrace.Input
 
   private let inputs: [Input]
+  private let linkedEnd: Node?
   /// When the path was read. That is after every earlier store on its thread, and before every later one.
   let readTime: StoreTime
   /// Whether the path ends in an observable property, rather than in something computed from those.
@@ -13,15 +14,22 @@ struct PathState: Sendable {
   {
     let (value, trace): (Value, PathTrace) = PathTrace.read(keyPath, of: root)
     let now = StoreTime(thread: trace.thread, tick: trace.time)
-    return (value, PathState(inputs: trace.inputs, readTime: now, isStored: trace.endsInInput))
+    return (
+      value, PathState(inputs: trace.inputs, linkedEnd: trace.linkedEnd, readTime: now, isStored: trace.endsInInput)
+    )
   }
 
   func wasWritten(since earlier: PathState?) -> Bool {
     inputs != earlier?.inputs
   }
 
+  /// Whether the links still lead to the same property, and that has not been stored.
+  func hasSameEnd(as earlier: PathState?) -> Bool {
+    linkedEnd != nil && linkedEnd === earlier?.linkedEnd && inputs.last == earlier?.inputs.last
+  }
+
   /// Whether only one thread at a time can write to what the path reads.
-  var isConfined: Bool { !inputs.isEmpty && inputs.allSatisfy { $0.time != nil } }
+  var isConfined: Bool { !inputs.isEmpty && inputs.allSatisfy { !$0.isShared } }
 
   /// Whether undo has just restored the value.
   var isRestored: Bool { inputs.suffix(isStored ? 1 : inputs.count).contains(where: Self.isRestored) }
@@ -33,12 +41,12 @@ struct PathState: Sendable {
   }
 
   private static func isRestored(_ input: Input) -> Bool {
-    RestoredStores.contains(input.node, storeCount: input.storeCount)
+    RestoredStores.contains(input.node, storeCount: input.version.storeCount)
   }
 
   /// Whether some property was stored twice, which is how a `didSet` that corrects a value shows.
   func wasRewritten(since earlier: PathState) -> Bool {
-    sharedInputs(with: earlier).contains { $0.storeCount &- $1.storeCount > 1 }
+    sharedInputs(with: earlier).contains { $0.version.storeCount &- $1.version.storeCount > 1 }
   }
 
   /// When the latest write since `earlier` was made. If that is not known, it counts as made just now.

@@ -2,15 +2,22 @@
 struct PathTrace: Sendable {
   struct Input: Equatable {
     let node: ObjectIdentifier
-    /// By this thread's clock. Nil if other threads may store it too.
+    let version: Version
+    let isShared: Bool
+    /// By this thread's clock. Nil if another thread may have made the store.
     let time: UInt64?
-    /// It wraps around.
-    let storeCount: UInt8
+
+    static func == (lhs: Input, rhs: Input) -> Bool {
+      lhs.node == rhs.node && lhs.version == rhs.version
+    }
   }
 
   let inputs: [Input]
   /// Whether the path's value is that of one of the inputs, rather than something computed from them.
   let endsInInput: Bool
+  /// The last input, if the path leads through links to a value that only a store there can change. It is retained so
+  /// that no other node can take its address.
+  let linkedEnd: Node?
   /// Whose clock the times are by.
   let thread: UInt
   /// After every earlier store on this thread, and before every later one.
@@ -53,13 +60,21 @@ struct PathTrace: Sendable {
     } then: { value, recording in
       let inputs: [Input] = recording.newReads.elements.map { read in
         let node: Node = read.node.takeUnretainedValue()
-        let time: UInt64? = node.traits.contains(.shared) ? nil : read.version.time
-        return Input(node: ObjectIdentifier(node), time: time, storeCount: read.version.storeCount)
+        let isShared: Bool = node.traits.contains(.shared)
+        let isByThisClock: Bool =
+          !isShared || (node as? LockedProperty)?.lastWriter.load(ordering: .relaxed) == scheduler.id
+        return Input(
+          node: ObjectIdentifier(node), version: read.version, isShared: isShared,
+          time: isByThisClock ? read.version.time : nil)
       }
-      let terminal: Node? = PathEnding.keyPath(KeyPathShape(keyPath)).terminal(
-        in: recording, from: root, ifUnsure: true)
-      let now: UInt64 = Version.initial.next(on: scheduler).time
-      let trace = PathTrace(inputs: inputs, endsInInput: terminal != nil, thread: scheduler.id, time: now)
+      let ending: PathEnding = .keyPath(KeyPathShape(keyPath))
+      let terminal: Node? = ending.terminal(in: recording, from: root, ifUnsure: true)
+      let isLinked: Bool =
+        inputs.count > 1 && [.observed, .atomic].contains(terminal?.asProperty?.kind)
+        && terminal.flatMap { ending.isEnd($0, from: root) } == true
+      let trace = PathTrace(
+        inputs: inputs, endsInInput: terminal != nil, linkedEnd: isLinked ? terminal : nil, thread: scheduler.id,
+        time: Version.initial.next(on: scheduler).time)
       return (value, trace, recording.mayBeTorn)
     }
   }

@@ -3,6 +3,7 @@ import Testing
 
 private final class Row: KeyValueObservable {
   @Observed var height: Int = 0
+  @Observed var size: (width: Int, height: Int) = (0, 0)
   @Observed var rows: [Row] = []
 }
 
@@ -59,6 +60,19 @@ struct BindingGrowthTests {
     let stores: Int = stores { withBatchedChanges { for index in indexes { table.rows[index].height = index + 1 } } }
     #expect(table.rows.map(\.height) == expected && stores <= 5 * count)
     checkInvariants(table.rows)
+    extendLifetime(bindings)
+  }
+
+  @Test func aBatchOverFieldsOfStructsStoresEachOnlyAFewTimes() {
+    table.rows = (0..<count).map { _ in Row() }
+    let bindings = zip(table.rows, table.rows.dropFirst()).map { $0.bindBothWays(\.size.height, to: $1, \.size.height) }
+    let stores: Int = stores {
+      withBatchedChanges {
+        for (index, row) in table.rows.enumerated() { row.size.height = index + 1 }
+        for row in table.rows.reversed() { row.size.width = 1 }
+      }
+    }
+    #expect(table.rows.allSatisfy { $0.size == (1, count) } && stores <= 6 * count)
     extendLifetime(bindings)
   }
 

@@ -252,6 +252,25 @@ struct BindingTests {
     binding.invalidate()
   }
 
+  @Test func theLatestWriteToAtomicPropertiesWins() {
+    let (one, other) = (Counter(), Counter())
+    let binding = one.bindBothWays(\.count, to: other, \.count)
+    withBatchedChanges { (one.count, other.count, one.count) = (1, 2, 3) }
+    #expect([one.count, other.count] == [3, 3])
+    // A count of stores that is one byte long would miss these.
+    withBatchedChanges { for number in 1...256 { other.count = number } }
+    #expect([one.count, other.count] == [256, 256])
+    binding.invalidate()
+  }
+
+  @Test func aOneWayBindingOverwritesWhatItsBatchWroteToTheTarget() {
+    let (source, target) = (Cell(0), Cell(0))
+    let binding = source.bind(\.value, to: target, \.value)
+    withBatchedChanges { (source.value, target.value) = (1, 2) }
+    #expect(target.value == 1)
+    binding.invalidate()
+  }
+
   @Test func aChainOfAtomicPropertiesEndsOnTheFinalValue() {
     let counters = [Counter(), Counter(), Counter()]
     let bindings = zip(counters, counters.dropFirst()).map { $0.bind(\.count, to: $1, \.count) }

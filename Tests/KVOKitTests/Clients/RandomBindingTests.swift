@@ -6,11 +6,26 @@ private struct Opaque {
   var number: Int
 }
 
+private struct Pair {
+  var bound: Opaque = Opaque(number: 1)
+  var sibling: Int = 0
+}
+
 private final class Node: KeyValueObservable {
+  /// Which of the properties is the bound one.
+  var path: ReferenceWritableKeyPath<Node, Opaque> = \.stored
   var refusesEvenNumbers: Bool = false
   @Observed var stored: Opaque = Opaque(number: 1) {
     didSet { if refusesEvenNumbers, stored.number.isMultiple(of: 2) { stored.number += 1 } }
   }
+  @Observed var pair: Pair = Pair() {
+    didSet { if refusesEvenNumbers, pair.bound.number.isMultiple(of: 2) { pair.bound.number += 1 } }
+  }
+  @ObservedAtomic var atomic: Opaque = Opaque(number: 1) {
+    didSet { if refusesEvenNumbers, atomic.number.isMultiple(of: 2) { atomic.number += 1 } }
+  }
+
+  var number: Int { self[keyPath: path].number }
 }
 
 /// Nodes, the bindings between them, and what each node must hold once they have settled.
@@ -28,7 +43,10 @@ private final class Network {
   private var observerWritesLeft: Int = 0
   private var notifications: Int = 0
 
-  init(_ shape: Shape, seed: UInt64) {
+  private let paths: [ReferenceWritableKeyPath<Node, Opaque>]
+
+  init(_ shape: Shape, seed: UInt64, isMixed: Bool) {
+    paths = isMixed ? [\.stored, \.pair.bound, \.atomic] : [\.stored]
     random = SeededGenerator(state: seed)
     // Some are longer than handlers may nest, so that their notifications wait.
     let size = random.below(8) == 0 ? 40 : 2 + random.below(6)
@@ -58,6 +76,7 @@ private final class Network {
   @discardableResult
   func addNode() -> Int {
     nodes.append(Node())
+    nodes[nodes.count - 1].path = paths[random.below(paths.count)]
     targets.append([])
     expected.append(1)
     addObserver(to: nodes.count - 1)
@@ -65,7 +84,7 @@ private final class Network {
   }
 
   func addObserver(to index: Int) {
-    let observer = nodes[index].observe(\.stored) { [unowned self] _, _ in
+    let observer = nodes[index].observe(nodes[index].path) { [unowned self] _, _ in
       notifications += 1
       guard observerWritesLeft > 0, random.below(3) == 0 else { return }
       observerWritesLeft -= 1
@@ -77,7 +96,8 @@ private final class Network {
   func bind(_ from: Int, _ to: Int, isTwoWay: Bool) {
     let (source, target) = (nodes[from], nodes[to])
     tokens.append(
-      isTwoWay ? source.bindBothWays(\.stored, to: target, \.stored) : source.bind(\.stored, to: target, \.stored))
+      isTwoWay
+        ? source.bindBothWays(source.path, to: target, target.path) : source.bind(source.path, to: target, target.path))
     expect(expected[from], downstreamOf: to)
     targets[from].append(to)
     if isTwoWay { targets[to].append(from) }
@@ -91,7 +111,9 @@ private final class Network {
     let number = nodes[index].refusesEvenNumbers ? lastNumber : lastNumber + random.below(2)
     let isRefused = nodes.contains { $0.refusesEvenNumbers } && number.isMultiple(of: 2)
     expect(isRefused ? number + 1 : number, downstreamOf: index)
-    nodes[index].stored = Opaque(number: number)
+    nodes[index][keyPath: nodes[index].path] = Opaque(number: number)
+    // This must change nothing, whichever writes are on their way.
+    if paths.count > 1 { nodes[anyNode()].pair.sibling += 1 }
   }
 
   private func expect(_ number: Int, downstreamOf start: Int) {
@@ -108,17 +130,17 @@ private final class Network {
     let diagnostics = Diagnostics.capture(action)
     observerWritesLeft = 0
     #expect(diagnostics == [] && notifications <= 40 * nodes.count)
-    #expect(nodes.map(\.stored.number) == expected)
+    #expect(nodes.map(\.number) == expected)
     checkInvariants(nodes)
-    return diagnostics == [] && nodes.map(\.stored.number) == expected
+    return diagnostics == [] && nodes.map(\.number) == expected
   }
 }
 
 struct RandomBindingTests {
-  @Test(arguments: Network.Shape.allCases)
-  fileprivate func everyNetworkSettlesOnTheLatestWrite(shape: Network.Shape) throws {
+  @Test(arguments: Network.Shape.allCases, [false, true])
+  fileprivate func everyNetworkSettlesOnTheLatestWrite(shape: Network.Shape, isMixed: Bool) throws {
     for seed in seeds(40) {
-      let network = Network(shape, seed: seed)
+      let network = Network(shape, seed: seed, isMixed: isMixed)
       for _ in 0..<3 { network.addObserver(to: network.anyNode()) }
       // A correction cannot go back up a one-way tree, so there the order of arrival would decide what is right.
       if shape != .oneWayTree, seed.isMultiple(of: 2) {

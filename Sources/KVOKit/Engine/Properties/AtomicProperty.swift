@@ -160,6 +160,7 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
   /// Returns whether anything is to hear of the store.
   @inlinable @inline(__always)
   func advanceSharedVersion(on scheduler: Scheduler) -> Bool {
+    lastWriter.store(scheduler.id, ordering: .relaxed)
     rawVersion.store(version.next(on: scheduler), ordering: .sequentiallyConsistent)
     if scheduler.holds > 0 { recordWrite() }
     return rawObserverNeeds.load(ordering: .relaxed) != 0 || !dependentNeeds.isEmpty

@@ -19,6 +19,8 @@ class LockedProperty: Property, @unchecked Sendable {
   @usableFromInline let loanThread: Atomic<UInt> = Atomic(0)
   /// The id of the scheduler that has waited so long for loans that no other may write before it, or zero.
   @usableFromInline @exclusivity(unchecked) final var nextWriter: UInt = 0
+  /// The id of the scheduler that made the latest store, by whose clock the version's time is.
+  @usableFromInline let lastWriter: Atomic<UInt> = Atomic(0)
 
   // Swift 6.3's optimiser crashes on the `deinit` of a subclass with an `Atomic`, if it is copied into another module.
   @inline(never) @_semantics("optimize.no.crossmodule") deinit {}
