@@ -177,8 +177,9 @@ final class BoundProperty: Sendable {
   }
 
   /// When the outside write was made that the value at `path` stems from, whether or not a binding has seen it yet.
-  func timeOfWrite(at path: PathState) -> StoreTime? {
-    state.withLock { path.wasWritten(since: $0.path) ? path.timeOfLastWrite(since: $0.path) : $0.revision?.time }
+  func timeOfWrite(of value: some Any, at path: PathState) -> StoreTime? {
+    let (isWritten, seen): (Bool?, PathState?) = wasWritten(value, at: path)
+    return isWritten == false ? state.withLock { $0.revision?.time } : path.timeOfLastWrite(since: seen)
   }
 
   // MARK: - The state

@@ -9,8 +9,8 @@ final class OneWayBinding {
     var latest: Revision?
   }
 
-  /// The source's path as it is now, and a way to have the changes that wait there delivered.
-  private typealias Sighting = (path: PathState, deliver: () -> Void)
+  /// When the source was written, unless threads share it, and a way to have the changes that wait there delivered.
+  private typealias Sighting = (written: StoreTime?, deliver: () -> Void)
 
   let id: ID = Subscription.nextID()
   private let source: BoundProperty
@@ -21,7 +21,7 @@ final class OneWayBinding {
   /// It is a closure so that this class need not be generic, and bindings of any types can be listed together.
   private let copy: (OneWayBinding, _ isFirst: Bool) -> Bool
   /// Nil once the source has died.
-  private let lookAtSource: () -> Sighting?
+  private let lookAtSource: (BoundProperty) -> Sighting?
   private var fieldWatcher: Subscription?
 
   /// Starts a binding that lasts until `group` ends, and ends `group` if either object dies.
@@ -52,10 +52,11 @@ final class OneWayBinding {
       else { return false }
       return binding.target.write(
         converted, as: revision, mayBeSideEffect: mayBeSideEffect, to: targetKeyPath, of: target)
-    } lookAtSource: { [weak source] in
-      source.map { source in
-        (PathState.read(keyPath, of: source).state, { PathTrace.deliverWaitingChanges(behind: keyPath, of: source) })
-      }
+    } lookAtSource: { [weak source] property in
+      guard let source else { return nil }
+      let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
+      let written: StoreTime? = path.isConfined ? property.timeOfWrite(of: value, at: path) : nil
+      return (written, { PathTrace.deliverWaitingChanges(behind: keyPath, of: source) })
     }
     let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
     binding.target.addIncoming(binding)
@@ -79,7 +80,7 @@ final class OneWayBinding {
 
   private init(
     from source: BoundProperty, to target: BoundProperty, in group: SubscriptionGroup,
-    copy: @escaping (OneWayBinding, Bool) -> Bool, lookAtSource: @escaping () -> Sighting?
+    copy: @escaping (OneWayBinding, Bool) -> Bool, lookAtSource: @escaping (BoundProperty) -> Sighting?
   ) {
     (self.source, self.target, self.group, self.copy, self.lookAtSource) = (source, target, group, copy, lookAtSource)
   }
@@ -116,10 +117,10 @@ final class OneWayBinding {
     while let property: BoundProperty = unvisited.popLast() {
       for binding in property.incomingBindings(unlessSearchedSince: time, now: now) {
         guard binding.group.isActive, binding.group.request.isolation?.isCurrent != false,
-          seen.insert(binding.source.id).inserted, let (path, deliver) = binding.lookAtSource()
+          seen.insert(binding.source.id).inserted, let (written, deliver) = binding.lookAtSource(binding.source)
         else { continue }
         unvisited.append(binding.source)
-        if path.isConfined, let written: StoreTime = binding.source.timeOfWrite(at: path), written.isAfter(time) {
+        if let written, written.isAfter(time) {
           later.append((written.tick, deliver))
         }
       }

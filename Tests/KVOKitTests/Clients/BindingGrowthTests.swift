@@ -72,7 +72,8 @@ struct BindingGrowthTests {
         for row in table.rows.reversed() { row.size.width = 1 }
       }
     }
-    #expect(table.rows.allSatisfy { $0.size == (1, count) } && stores <= 6 * count)
+    #expect(table.rows.allSatisfy { $0.size == (1, count) })
+    #expect(stores <= 6 * count)
     extendLifetime(bindings)
   }
 
