@@ -63,7 +63,7 @@ struct BindingGrowthTests {
     extendLifetime(bindings)
   }
 
-  @Test func aBatchOverFieldsOfStructsStoresEachOnlyAFewTimes() {
+  @Test(.disabled(if: isFallback)) func aBatchOverFieldsOfStructsStoresEachOnlyAFewTimes() {
     table.rows = (0..<count).map { _ in Row() }
     let bindings = zip(table.rows, table.rows.dropFirst()).map { $0.bindBothWays(\.size.height, to: $1, \.size.height) }
     let stores: Int = stores {

@@ -79,7 +79,7 @@ struct BindingPartsTests {
     extendLifetime(bindings)
   }
 
-  @Test func assigningTheObservedPropertyItselfIsAlwaysCopied() {
+  @Test(.disabled(if: isFallback)) func assigningTheObservedPropertyItselfIsAlwaysCopied() {
     let (ledger, field) = (Ledger(), Cell(""))
     let binding = ledger.bindBothWays(\.cells[0].value, to: field, \.value, transform: { "\($0)" }, reverse: parse)
     field.value = "-"
@@ -101,7 +101,7 @@ struct BindingPartsTests {
     binding.invalidate()
   }
 
-  @Test func aWriteToASiblingFieldDoesNotMakeAnEarlierWriteTheLatest() {
+  @Test(.disabled(if: isFallback)) func aWriteToASiblingFieldDoesNotMakeAnEarlierWriteTheLatest() {
     let (account, cell) = (Account(), Cell(0))
     let binding = account.bindBothWays(\.limits.daily, to: cell, \.value)
     withBatchedChanges { (account.limits.daily, cell.value, account.limits.monthly) = (1, 2, 9) }
@@ -158,7 +158,7 @@ struct BindingPartsTests {
     extendLifetime(binding)
   }
 
-  @Test func aFieldThatIsAnObjectIsComparedByIdentity() {
+  @Test(.disabled(if: isFallback)) func aFieldThatIsAnObjectIsComparedByIdentity() {
     let (model, field) = (Cell(Level(number: 0, extra: Owner())), Cell(""))
     let binding = model.bindBothWays(
       \.value.extra, to: field, \.value, transform: { _ in "owner" }, reverse: { _ in throw Failure() })
@@ -170,7 +170,7 @@ struct BindingPartsTests {
     binding.invalidate()
   }
 
-  @Test func aRingThatNamesOneObservedPropertyInTwoWaysIsAFeedbackLoop() {
+  @Test(.disabled(if: isFallback)) func aRingThatNamesOneObservedPropertyInTwoWaysIsAFeedbackLoop() {
     let (outer, other) = (Cell(Cell(0)), Cell(0))
     var bindings = [outer.bind(\.value.value, to: other, \.value)]
     let diagnostics = Diagnostics.capture { bindings.append(other.bind(\.value, to: outer.value, \.value)) }

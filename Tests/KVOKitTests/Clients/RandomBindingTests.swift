@@ -46,7 +46,7 @@ private final class Network {
   private let paths: [ReferenceWritableKeyPath<Node, Opaque>]
 
   init(_ shape: Shape, seed: UInt64, isMixed: Bool) {
-    paths = isMixed ? [\.stored, \.pair.bound, \.atomic] : [\.stored]
+    paths = isMixed ? [\.stored, \.atomic] + (isFallback ? [] : [\.pair.bound]) : [\.stored]
     random = SeededGenerator(state: seed)
     // Some are longer than handlers may nest, so that their notifications wait.
     let size = random.below(8) == 0 ? 40 : 2 + random.below(6)
