@@ -3,7 +3,7 @@ struct PathState: Sendable {
   private typealias Input = PathTrace.Input
 
   private let inputs: [Input]
-  private let linkedEnd: Node?
+  private let linkedEnd: (any AnyObject & Sendable)?
   /// When the path was read. That is after every earlier store on its thread, and before every later one.
   let readTime: StoreTime
   /// Whether the path ends in an observable property, rather than in something computed from those.

@@ -10,6 +10,7 @@
 // - `CollectionWatcher` hears a `CollectionUpdate` straight after each store of a collection, in a batch too.
 // - `ValueKind` tells whether a new value differs from the old one.
 // - `ChangeListener` hears that a property will change and that it did, without any values.
+// - `FieldWatcher` lets a client read a field of a struct before each store to that struct.
 // - `Journal` hears every store within a `JournalScope`. It gives a `JournalEntry` for each, or gives a `StoreRecorder` a
 //   `RestorableChange`. It goes on hearing a `KeptObject` that has left.
 // - `Origin` and `Pause` mark stores, and those that handlers make in response. `Turn` tells when all of them are over.

@@ -17,7 +17,7 @@ struct PathTrace: Sendable {
   let endsInInput: Bool
   /// The last input, if the path leads through links to a value that only a store there can change. It is retained so
   /// that no other node can take its address.
-  let linkedEnd: Node?
+  let linkedEnd: (any AnyObject & Sendable)?
   /// Whose clock the times are by.
   let thread: UInt
   /// After every earlier store on this thread, and before every later one.
