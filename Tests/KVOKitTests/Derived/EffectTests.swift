@@ -103,4 +103,40 @@ struct EffectTests {
     source.stored = 1
     #expect(runs == 1 && cell.value == 1)
   }
+
+  @Test func anEffectThatWaitsForABracketRunsAlthoughItsCachedInputHasLeftThatBehind() {
+    final class Dial: KeyValueObservable {
+      @Observed var label = "a"
+      @Observed var usesLevel = true
+      @Observed var level = 1
+      @Computed({ (dial: Dial) in dial.usesLevel ? dial.level : 0 }) var shown: Int
+    }
+    let dial = Dial()
+    var seen: [String] = []
+    let effect = trackEffect { seen.append("\(dial.label)\(dial.shown)") }
+    dial.withChange(of: \.level) {
+      withBatchedChanges { (dial.label, dial.usesLevel) = ("b", false) }
+      #expect(dial.shown == 0)
+    }
+    #expect(seen == ["a1", "b0"])
+    effect.invalidate()
+  }
+
+  @Test func anEffectThatFirstReadsACachedValueInsideItsOwnBracketCatchesUp() {
+    final class Meter: KeyValueObservable {
+      @Observed var level = 0
+      @Computed({ (meter: Meter) in 2 * meter.level }) var doubled: Int
+    }
+    let meter = Meter()
+    var seen: [Int] = []
+    let effect = trackEffect {
+      guard seen.isEmpty else { return seen.append(meter.doubled) }
+      meter.withChange(of: \.level) {
+        seen.append(meter.doubled)
+        meter.level = 1
+      }
+    }
+    #expect(seen == [0, 2])
+    effect.invalidate()
+  }
 }

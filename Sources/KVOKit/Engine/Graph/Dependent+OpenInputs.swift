@@ -31,18 +31,20 @@ extension Dependent {
     return false
   }
 
-  /// Like `hasOpenInput`, but for the properties behind its cached inputs too.
+  /// Like `hasOpenInput`, but for the properties behind its cached inputs too. If there is such a change, its end is sure to
+  /// schedule the reaction. Only whoever is running the reaction may ask.
   ///
-  /// The traits of a stale value say only what was open when it last ran, so the search goes on through its inputs.
-  final func restsOnOpenChange(in context: GraphContext) -> Bool {
+  /// The traits of a stale value say only what was open when it last ran, so the search goes on through its inputs. Someone
+  /// else's read may make that value drop the open input, which therefore becomes the reaction's own until its next run.
+  final func waitsForOpenChange(in context: GraphContext) -> Bool {
     func visit(_ dependent: Dependent) {
       if !exchange(&dependent.isVisited, with: true) { context.markQueue.append(.passUnretained(dependent)) }
     }
 
     return withGraphLock {
-      var (isOpen, position): (Bool, Int) = (false, 0)
+      var (open, position): (Unmanaged<Node>?, Int) = (nil, 0)
       visit(self)
-      while !isOpen, position < context.markQueue.count {
+      while open == nil, position < context.markQueue.count {
         context.markQueue[position].borrow { dependent in
           dependent.forEachInput { _, input in
             if let list: StalePartList = input.asPartList {
@@ -50,7 +52,7 @@ extension Dependent {
             } else if let cache: CachedNode = input.asCached, !cache.state.isClean {
               visit(cache)
             } else if input.traits.contains(.open) {
-              isOpen = true
+              open = .passUnretained(input)
             }
           }
         }
@@ -58,7 +60,17 @@ extension Dependent {
       }
       for visited in context.markQueue.elements { visited.borrow { $0.isVisited = false } }
       context.markQueue.removeAll()
-      return isOpen
+      if position > 1 { open?.borrow(appendInput) }
+      return open != nil
     }
+  }
+
+  private func appendInput(_ node: Node) {
+    let edge = Edge(to: self)
+    edge.connect(to: node)
+    edge.version = node.version
+    var last: Edge? = firstInput
+    while let next: Edge = last?.nextInput { last = next }
+    last?.nextInput = edge
   }
 }

@@ -50,7 +50,7 @@ final class Effect: Reaction, @unchecked Sendable {
     runCount &+= 1
     // The formulas that `mustRun` runs may end the effect.
     guard mustRun(on: scheduler), !subscription.hasEnded else { return }
-    if hasCachedInputs, !hasCheckedAllInputs, scheduler.withGraph(restsOnOpenChange) { return skipRun() }
+    if hasCachedInputs, !hasCheckedAllInputs, scheduler.withGraph(waitsForOpenChange) { return skipRun() }
     runBody(on: scheduler)
   }
 

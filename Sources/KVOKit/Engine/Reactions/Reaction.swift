@@ -190,8 +190,9 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
       outcome.missedInput.flatMap { $0.borrow { $0.traits.contains(.shared) } ? nil : $0.ifAlive() }
     }
     if outcome.missedInput != nil {
-      if traits.contains(.open) {
-        // Inside a bracket, a cached value may be stale after every read. The end of the change brings on another run.
+      // Inside a bracket, a cached value may be stale after every read, and the end of the change brings on another run. But
+      // the trait may also be that of a stale value, whose bracket the run itself has closed.
+      if traits.contains(.open), scheduler.withGraph(waitsForOpenChange) {
         askToBeListedAgain()
       } else {
         // If each run makes the object that it reads and writes, it is only the reaction that recurs.
