@@ -67,8 +67,8 @@ class Dependent: Node, @unchecked Sendable {
   /// For a cached value: whether every reaction beyond it is due to run already, so that marking can stop here. The
   /// graph lock guards this.
   @exclusivity(unchecked) final var hasListedReactions: Bool = false
-  /// During a run that a check has led to: whether the input that had changed was the last, and none before it was open.
-  @exclusivity(unchecked) final var hasCheckedAllInputs: Bool = false
+  /// During a run that a check has led to: whether the check reached the last input, and found none before it open.
+  @exclusivity(unchecked) final var hasFoundNoInputOpen: Bool = false
   /// Is set only during a search, under the graph lock.
   @exclusivity(unchecked) final var isVisited: Bool = false
   @exclusivity(unchecked) final var writesToInputs: Bool = false

@@ -38,7 +38,7 @@ struct Refresh: ~Copyable {
       let state: Dependent.State = dependent.state
       guard !state.isClean else { return false }
       dependent.beginRun(on: scheduler)
-      dependent.hasCheckedAllInputs = false
+      dependent.hasFoundNoInputOpen = false
       if state == .dirty { return true }
 
       var (finding, traits): (Dependent.State, Node.Traits) = refresh.checkInputs(of: dependent)
@@ -166,7 +166,7 @@ struct Refresh: ~Copyable {
         // Only a run can show whether the dependent still reads a value that is dead, or part of a cycle.
         guard bringInputUpToDate(cache) else { return (.dirty, []) }
         if cache.borrow({ $0.version }) != edge.version {
-          dependent.hasCheckedAllInputs = next == nil && finding == .clean && !traits.contains(.open)
+          dependent.hasFoundNoInputOpen = next == nil && finding == .clean && !traits.contains(.open)
           return (.dirty, cache.borrow { $0.traits })
         }
         if cache.borrow({ !$0.state.isClean }) { finding = .check }

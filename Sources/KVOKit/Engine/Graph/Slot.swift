@@ -35,7 +35,7 @@ enum Slot {
     @inlinable var isUnwatched: Bool { if case .empty = self { true } else { false } }
   #endif
 
-  /// As words, the empty slots that this thread makes from now on are greater.
+  /// Serves as a clock: as words, the empty slots that this thread makes from now on are greater than this.
   @inline(__always) static var presentWord: UInt { unsafeBitCast(Slot(), to: UInt.self) }
 
   @inlinable @_transparent

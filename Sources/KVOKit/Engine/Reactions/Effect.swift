@@ -1,8 +1,8 @@
 /// A closure that runs again whenever something that it read has changed.
 final class Effect: Reaction, @unchecked Sendable {
   let outer: OuterEffect? = OuterEffect(on: .current)
-  /// Only whoever is running the effect changes these two.
-  @exclusivity(unchecked) private(set) var runCount: Int = 0
+  /// Rises each time that the effect is checked or run. Only whoever is running the effect changes this and the next.
+  @exclusivity(unchecked) private(set) var generation: Int = 0
   @exclusivity(unchecked) var hasInnerReactions: Bool = false
   @exclusivity(unchecked) private var body: Callback<Void>
   /// Nil while none may wait, because the effect has ended or is in a feedback loop. The graph lock guards it.
@@ -17,13 +17,9 @@ final class Effect: Reaction, @unchecked Sendable {
   static func start(_ request: Request, body: @escaping () -> Void) -> Subscription {
     let effect = Effect(request, body: body)
     Scheduler.withCurrent { scheduler in
-      // The reservation keeps the first run's own writes from re-entering it.
-      effect.reserve(for: scheduler).take(on: scheduler) {
-        effect.subscription.callHandler(on: scheduler) {
-          effect.beginRun(on: scheduler)
-          effect.runBody(on: scheduler)
-          if effect.firstInput == nil { Diagnostics.reportNotObservable("This effect", at: request.site) }
-        }
+      effect.start(on: scheduler) {
+        effect.runBody(on: scheduler)
+        if effect.firstInput == nil { Diagnostics.reportNotObservable("This effect", at: request.site) }
       }
     }
     return effect.subscription
@@ -47,15 +43,16 @@ final class Effect: Reaction, @unchecked Sendable {
     // What lies behind a cached input is known only once that has been checked.
     let hasCachedInputs: Bool = traits.contains(.cached)
     if !hasCachedInputs, hasOpenInput { return }
-    runCount &+= 1
+    generation &+= 1
     // The formulas that `mustRun` runs may end the effect.
     guard mustRun(on: scheduler), !subscription.hasEnded else { return }
-    if hasCachedInputs, !hasCheckedAllInputs, scheduler.withGraph(waitsForOpenChange) { return skipRun() }
+    if hasCachedInputs, !hasFoundNoInputOpen, scheduler.withGraph(waitsForOpenChange) { return skipRun() }
     runBody(on: scheduler)
   }
 
   @inline(__always)
   private func runBody(on scheduler: Scheduler) {
+    // While this is set, each store lets ``OwnWrites`` keep the value that it replaces.
     scheduler.runningEffects &+= 1
     _ = run(mode: [], on: scheduler) {
       Recording.withCurrent { $0.effect = (.passUnretained(self), Slot.presentWord) }
@@ -73,7 +70,7 @@ final class Effect: Reaction, @unchecked Sendable {
   /// Returns false if the reaction need not wait. One that the present run has started does not.
   func holdBack(_ reaction: Reaction, startedInRun run: Int) -> Bool {
     withGraphLock {
-      guard state.isStale || state == .running && run != runCount else { return false }
+      guard state.isStale || state == .running && run != generation else { return false }
       return heldBack?.append(reaction) != nil
     }
   }

@@ -13,7 +13,7 @@ final class OuterEffect {
       let effect = (handler as? Reaction.Lifetime)?.reaction as? Effect
     else { return nil }
     effect.hasInnerReactions = true
-    (self.effect, run) = (Weak(effect), effect.runCount)
+    (self.effect, run) = (Weak(effect), effect.generation)
   }
 
   /// If so, the reaction will be scheduled again when it has its turn.

@@ -1,12 +1,19 @@
-/// A dependent that acts when a write reaches it: the observer of a path, an effect, or a journal.
+/// A dependent that acts when a write reaches it, such as the observer of a path, an effect or a journal.
 ///
 /// To add a kind of reaction, subclass this, as ``Effect`` does:
 ///
 /// 1. Say in `needs` which calls of ``WriteListener`` it wants.
-/// 2. Give it a first `run`, or pin it to nodes. Until then it has no inputs, and no write reaches it.
-/// 3. Override `react`. There, `mustRun` says whether an input has really changed, and `run` reads the inputs anew. It
-///    must run no user code if `isDropped`, or while an input is in the middle of a change.
-/// 4. Release the user's closures in `didEnd`.
+/// 2. Give it inputs, without which no write reaches it. Either pin it to nodes, or call `run` in the body of `start`.
+/// 3. Override `react`, which takes these steps:
+///    - If `isDropped`, the write is part of a feedback loop that has been stopped. Call `askToBeListedAgain` and return.
+///      Do the same while `hasOpenAnnouncedInput`.
+///    - Call `mustRun`, which is true if a stored input was written or a cached one has a new value. It runs formulas, which
+///      may end the subscription.
+///    - If `waitsForOpenChange`, the inputs are half-updated, so call `skipRun`. Otherwise `run` reads them anew.
+/// 4. Release the user's closures in `didEnd`. A reaction may end its own subscription at any point.
+///
+/// One that runs the user's statements, and not just getters, should follow ``Effect`` in two more things: ``OwnWrites``
+/// excuses what it writes without changing, and an ``OuterEffect`` makes it wait for the effect that started it.
 ///
 /// A reaction has its own ``SerialDelivery``, so `react` is never re-entered, nor called on two threads at once. It and its
 /// subscription keep each other alive until the subscription ends. If its request names an actor, a write to an atomic
@@ -73,6 +80,16 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   /// Called once, when the subscription has ended and nothing of the reaction is running. It releases the user's closures.
   func didEnd() {}
 
+  /// Begins the first run, which `body` must end by calling `run`. What it writes cannot re-enter the reaction.
+  final func start(on scheduler: Scheduler, _ body: () -> Void) {
+    reserve(for: scheduler).take(on: scheduler) {
+      subscription.callHandler(on: scheduler) {
+        beginRun(on: scheduler)
+        body()
+      }
+    }
+  }
+
   // MARK: - Being scheduled
 
   final override func schedule(isDropped: Bool = false, on scheduler: Scheduler) {
@@ -138,7 +155,7 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
     return !announcedInputs.isEmpty
   }
 
-  /// Whether an input has changed since the last run. If so, the caller must go on to `run` or `skipRun`.
+  /// Whether an input has changed since the last run. If so, this has begun a run, which `run` or `skipRun` must end.
   ///
   /// - Parameter waitsForClose: False if the reaction has a use for a cached value that is in the middle of a change.
   @inline(__always)
