@@ -132,6 +132,16 @@ extension Simulation {
       reaction.boundProperties = [mirror]
       reaction.expectedCounts = { _ in nil }
       reaction.staleness = { target.mirror == node[keyPath: path.keyPath] ? nil : "left \(target.mirror)" }
+      guard path.form == .stored else {
+        // Such a value is copied only if it has changed, which cannot be told before the write.
+        var copied: Int?
+        return node.bind(path.keyPath, to: target, \.mirror) { [unowned self] value in
+          if path.form == .computed, isQuiet { check(value != copied, "\(reaction.name) copied \(value) again") }
+          copied = value
+          forecastWrite(to: mirror)
+          return value
+        }
+      }
       reaction.onForecastCalls = { [unowned self] _ in forecastWrite(to: mirror) }
       defer { forecastWrite(to: mirror) }
       return node.bind(path.keyPath, to: target, \.mirror)
