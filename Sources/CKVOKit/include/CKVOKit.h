@@ -182,8 +182,8 @@ typedef struct {
 void kvo_begin_access(void *field, kvo_access *access);
 void kvo_end_access(kvo_access *access);
 
-// Returns its argument. Swift's optimiser cannot see into C, and so must assume that this may access any property.
-KVO_INLINE void *kvo_assume_conflict(void *field) { return field; }
+// Swift's optimiser cannot see into C, and only the code generator finds out that this is zero.
+KVO_INLINE intptr_t kvo_opaque_zero(void) { return 0; }
 
 // MARK: Key paths
 

@@ -2,7 +2,7 @@ import Synchronization
 
 /// Finds the stored property that a key path names, without reading the path.
 ///
-/// Reading under a ``Recording`` is half of the cost of subscribing. But once a read has shown that a key path is exactly one
+/// Reading under a ``Recording`` is half of the cost of subscribing. But once an accessor has shown that a key path names one
 /// stored property of a class, that holds for every object of the class. This is a cache of such findings, with one entry
 /// for each hash value. A miss means only that the path is read as usual.
 @usableFromInline
@@ -23,12 +23,15 @@ enum KnownProperties {
     return entries + Int((key &* 0x9E37_79B9_7F4A_7C15) >> (64 - hashBits))
   }
 
-  /// - Parameter node: One that a read has shown to be the end of a path, so that its getter is not overridden.
   static func remember(_ node: Node) {
-    guard let kind: Property.Kind = node.asProperty?.kind, kind != .atomic, kind != .keyed,
-      let descriptor: Unmanaged<PropertyDescriptor> = node.descriptor.unretained,
-      let accessor: RuntimeLayout.AccessorID = descriptor.borrow({ $0.accessorID })
-    else { return }
+    guard let kind: Property.Kind = node.asProperty?.kind, kind != .atomic, kind != .keyed else { return }
+    node.descriptor.unretained.map(remember)
+  }
+
+  /// - Parameter descriptor: That of a property whose value is stored in its object.
+  @usableFromInline
+  static func remember(_ descriptor: Unmanaged<PropertyDescriptor>) {
+    guard let accessor: RuntimeLayout.AccessorID = descriptor.borrow({ $0.accessorID }) else { return }
     let entry: UnsafeMutablePointer<Entry> = entry(for: accessor, of: descriptor.borrow { $0.ownerType })
     // Storing it again would take the cache line from other threads.
     if entry.pointee.load(ordering: .relaxed)?.toOpaque() != descriptor.toOpaque() {
@@ -36,13 +39,27 @@ enum KnownProperties {
     }
   }
 
-  /// Nil if the property is not known, or is in the middle of a change, which a read would have to be a part of.
-  @usableFromInline
-  static func property(at keyPath: AnyKeyPath, of owner: AnyObject) -> Unmanaged<Property>? {
+  @inline(__always)
+  private static func descriptor(at keyPath: AnyKeyPath, of owner: AnyObject) -> Unmanaged<PropertyDescriptor>? {
     let type: AnyClass = type(of: owner)
     guard let accessor: RuntimeLayout.AccessorID = KeyPathShape.soleAccessor(of: keyPath),
       let descriptor: Unmanaged<PropertyDescriptor> = entry(for: accessor, of: type).pointee.load(ordering: .acquiring),
       descriptor.borrow({ $0.ownerType == type && $0.accessorID == accessor })
+    else { return nil }
+    return descriptor
+  }
+
+  /// Where the property's wrapper lies, if that is known.
+  @usableFromInline
+  static func slot(at keyPath: AnyKeyPath, of owner: AnyObject) -> UnsafeMutableRawPointer? {
+    descriptor(at: keyPath, of: owner)?.borrow { Unmanaged.passUnretained(owner).toOpaque() + $0.offset }
+  }
+
+  /// Nil if the property is not known or is overridden, or is in the middle of a change, which a read would have to be a part of.
+  @usableFromInline
+  static func property(at keyPath: AnyKeyPath, of owner: AnyObject) -> Unmanaged<Property>? {
+    guard let descriptor: Unmanaged<PropertyDescriptor> = descriptor(at: keyPath, of: owner),
+      descriptor.borrow({ $0.accessors.unretained?.borrow { !$0.isOverridden } }) == true
     else { return nil }
 
     let slot: UnsafeMutableRawPointer = Unmanaged.passUnretained(owner).toOpaque() + descriptor.borrow { $0.offset }

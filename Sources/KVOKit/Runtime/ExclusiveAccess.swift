@@ -22,34 +22,22 @@ func checkExclusivity(ofField field: UnsafeMutableRawPointer) {
   kvo_check_exclusivity(field)
 }
 
-/// The address of a wrapper whose value is about to be mutated.
+/// The address of a stored property that is about to be mutated.
+///
+/// The optimiser drops the checks from all accesses of a property, unless it sees one during which other code may run. So this
+/// access pretends to destroy some optional values, which the optimiser takes to run a `deinit` just if they hold references.
+/// A test of `_isPOD` would be folded too late for that.
 @inlinable @_transparent
-func addressForMutation<Owner: AnyObject, Wrapper, Value>(
-  of type: Value.Type, _ keyPath: ReferenceWritableKeyPath<Owner, Wrapper>, in owner: Owner,
-  from access: UnsafeMutablePointer<ExclusiveAccess>
+func addressOfField<Owner: AnyObject, Wrapper, Value>(
+  _ keyPath: ReferenceWritableKeyPath<Owner, Wrapper>, in owner: Owner, toMutate type: Value.Type
 ) -> UnsafeMutableRawPointer {
-  #if DEBUG
-    if let field: UnsafeMutableRawPointer = addressByOffset(keyPath, in: owner) { return field }
-  #else
-    // Only an accessor that is not inlined, or that suspends, has its variables on the heap.
-    if !kvo_is_on_stack(access), let field: UnsafeMutableRawPointer = outOfLine({ addressByOffset(keyPath, in: owner) })
-    {
-      return field
-    }
-  #endif
-  guard needsExclusiveAccess(type) else { return UnsafeMutableRawPointer(addressOfField(&owner[keyPath: keyPath])) }
-  return addressOfContestedField(&owner[keyPath: keyPath])
+  let count: Int = kvo_opaque_zero()
+  return destroy(count, of: Value?.self, at: &owner[keyPath: keyPath])
 }
 
-/// Keeps a key path that `body` uses from being built by an inlined accessor, in which it otherwise folds away.
-/// `body` must free nothing of the caller's, which spares that a retain of each value that it captures.
-@inlinable @inline(never) @_effects(releasenone)
-func outOfLine(_ body: () -> UnsafeMutableRawPointer?) -> UnsafeMutableRawPointer? {
-  body()
-}
-
-/// The optimiser drops the checks from all accesses of a property, unless it sees one that another may overlap.
 @inlinable @_transparent
-func addressOfContestedField<Wrapper>(_ field: UnsafeMutablePointer<Wrapper>) -> UnsafeMutableRawPointer {
-  kvo_assume_conflict(field)
+func destroy<Wrapper, Value>(_ count: Int, of type: Value.Type, at field: UnsafeMutablePointer<Wrapper>)
+  -> UnsafeMutableRawPointer
+{
+  UnsafeMutableRawPointer(field).assumingMemoryBound(to: type).deinitialize(count: count)
 }

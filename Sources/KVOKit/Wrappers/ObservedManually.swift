@@ -50,7 +50,7 @@ public struct ObservedManually<Value>: InlineWrapper {
     @_transparent _modify {
       var anchor = MutationHold.Anchor()
       var old: Value?
-      let slot: UnsafeMutableRawPointer = addressForMutation(of: Value.self, storage, in: owner, from: &anchor)
+      let slot: UnsafeMutableRawPointer = slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
       let mutation = Mutation(.manual, after: slot, in: owner, keeping: &old, at: &anchor)
       defer { mutation.finish(after: slot, in: owner, old: &old, at: &anchor) }
       yield &Slot.address(of: Value.self, after: slot).pointee

@@ -27,6 +27,23 @@ struct MutationInPlaceTests {
     #expect(items.take() == ["[]→[1]", "[1]→[1, 2]"])
   }
 
+  @Test func mutatingAnOverriddenPropertyDoesNotHideItsGetterFromObservers() throws {
+    class Base: KeyValueObservable {
+      @Observed var count = 0
+    }
+    final class Doubling: Base {
+      override var count: Int {
+        get { 2 * super.count }
+        set { try? mutate(&super.count) { $0 = newValue } }
+      }
+    }
+    let doubling = Doubling()
+    doubling.count = 1
+    let count = Transcript(doubling, \.count)
+    doubling.count = 2
+    #expect(count.take() == ["2→4"])
+  }
+
   @Test func anArrayIsNotCopied() throws {
     let tally = Tally()
     tally.items = Array(0..<100)
