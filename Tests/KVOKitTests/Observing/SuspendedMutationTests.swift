@@ -73,7 +73,8 @@ struct SuspendedMutationTests {
     await load(300)
   }
 
-  @MainActor @Test func undoTakesBackTwoMutationsThatOverlapped() async {
+  @MainActor @Test(.enabled(if: _isDebugAssertConfiguration(), "The optimiser assumes that mutations never overlap"))
+  func undoTakesBackTwoMutationsThatOverlapped() async {
     let loader = Loader()
     let history = UndoHistory(of: loader)
     func fetch(into result: inout [Int]) async {
