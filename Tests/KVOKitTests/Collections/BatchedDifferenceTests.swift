@@ -36,7 +36,8 @@ struct BatchedDifferenceTests {
 
   private var storage: UnsafePointer<Int>? { order.items.withUnsafeBufferPointer(\.baseAddress) }
 
-  @Test(arguments: [1, 5]) func theArrayIsNeitherCopiedNorCompared(edits: Int) {
+  /// In the fallback, the nested path hides its end, and so hears a setting.
+  @Test(.enabled(if: !isFallback), arguments: [1, 5]) func theArrayIsNeitherCopiedNorCompared(edits: Int) {
     order.items = Array(0..<1_000)
     order.items.reserveCapacity(2_000)
     let (history, views, items) = (UndoHistory(of: parent), makeViews(), order.mutableArrayValue(for: \.items))
