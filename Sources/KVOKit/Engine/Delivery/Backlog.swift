@@ -53,6 +53,11 @@ final class Backlog {
   var isEmpty: Bool { items.isEmpty }
   var isCongested: Bool { admitted > quota }
 
+  /// Appending from within ``SerialDelivery`` would look to Thread Sanitizer like a write to that whole struct.
+  func addCleanUp(_ cleanUp: @escaping () -> Void) {
+    cleanUps.append(cleanUp)
+  }
+
   func append(_ item: Item) {
     items.append(item)
     admitted += 1

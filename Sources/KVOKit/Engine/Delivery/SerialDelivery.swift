@@ -39,7 +39,7 @@ struct SerialDelivery: ~Copyable {
       let (isExchanged, current): (Bool, UInt) = claimState.compareExchange(
         expected: seen, desired: isClaimed ? seen | Self.hasBacklog : seen, ordering: .acquiringAndReleasing)
       if isExchanged {
-        if isClaimed { backlog.cleanUps.append(cleanUp()) }
+        if isClaimed { backlog.addCleanUp(cleanUp()) }
         return isClaimed
       }
       seen = current
