@@ -76,6 +76,12 @@ public struct ArrayProxy<Root: AnyObject, Element>: RandomAccessCollection {
     removeOne { _ in index }
   }
 
+  /// Removes the first element and returns it. The array must not be empty.
+  @inlinable @discardableResult
+  public func removeFirst() -> Element {
+    remove(at: 0)
+  }
+
   /// Removes the last element and returns it. The array must not be empty.
   @inlinable @discardableResult
   public func removeLast() -> Element {
