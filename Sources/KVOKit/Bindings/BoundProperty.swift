@@ -166,14 +166,17 @@ final class BoundProperty: Sendable {
     state.withLock { $0.lastCopy?.isAfter(revision.time) == true && revision.time.isAfter($0.revision?.time) }
   }
 
-  /// The bindings that write here, unless a search has asked for them since `time`, or other threads may be using them.
+  /// Whether any thread may read the property.
+  var isShared: Bool { state.withLock { $0.path?.isShared == true } }
+
+  /// The bindings that write here and whose sources this thread may read, unless a search has asked for them since `time`.
   func incomingBindings(unlessSearchedSince time: StoreTime, now: StoreTime) -> [OneWayBinding] {
-    let incoming: [OneWayBinding.ID: Weak<OneWayBinding>] = state.withLock { state in
-      guard state.path?.isConfined == true, state.lastSearch?.isAfter(time) != true else { return [:] }
+    let (incoming, isConfined): ([OneWayBinding.ID: Weak<OneWayBinding>], Bool) = state.withLock { state in
+      guard state.lastSearch?.isAfter(time) != true else { return ([:], false) }
       state.lastSearch = now
-      return state.incoming
+      return (state.incoming, state.path?.isConfined == true)
     }
-    return incoming.sorted { $0.key < $1.key }.compactMap(\.value.object)
+    return incoming.sorted { $0.key < $1.key }.compactMap(\.value.object).filter { isConfined || $0.source.isShared }
   }
 
   /// When the outside write was made that the value at `path` stems from, whether or not a binding has seen it yet.

@@ -9,11 +9,11 @@ final class OneWayBinding {
     var latest: Revision?
   }
 
-  /// When the source was written, unless threads share it, and a way to have the changes that wait there delivered.
+  /// When the source was written, unless another thread did that, and a way to have the changes that wait there delivered.
   private typealias Sighting = (written: StoreTime?, deliver: () -> Void)
 
   let id: ID = Subscription.nextID()
-  private let source: BoundProperty
+  let source: BoundProperty
   private let target: BoundProperty
   private let group: SubscriptionGroup
   private let history: Locked<History> = Locked(History())
@@ -55,7 +55,7 @@ final class OneWayBinding {
     } lookAtSource: { [weak source] property in
       guard let source else { return nil }
       let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)
-      let written: StoreTime? = path.isConfined ? property.timeOfWrite(of: value, at: path) : nil
+      let written: StoreTime? = path.wasWrittenHere ? property.timeOfWrite(of: value, at: path) : nil
       return (written, { PathTrace.deliverWaitingChanges(behind: keyPath, of: source) })
     }
     let (value, path): (Value, PathState) = PathState.read(keyPath, of: source)

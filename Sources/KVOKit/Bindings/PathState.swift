@@ -31,6 +31,12 @@ struct PathState: Sendable {
   /// Whether only one thread at a time can write to what the path reads.
   var isConfined: Bool { !inputs.isEmpty && inputs.allSatisfy { !$0.isShared } }
 
+  /// Whether any thread may read the path.
+  var isShared: Bool { !inputs.isEmpty && inputs.allSatisfy(\.isShared) }
+
+  /// Whether the thread that read the path also made the latest store to each input.
+  var wasWrittenHere: Bool { !inputs.isEmpty && inputs.allSatisfy { $0.time != nil } }
+
   /// Whether undo has just restored the value.
   var isRestored: Bool { inputs.suffix(isStored ? 1 : inputs.count).contains(where: Self.isRestored) }
 

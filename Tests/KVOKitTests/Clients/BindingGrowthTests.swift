@@ -4,6 +4,7 @@ import Testing
 private final class Row: KeyValueObservable {
   @Observed var height: Int = 0
   @Observed var size: (width: Int, height: Int) = (0, 0)
+  @ObservedAtomic var atomicHeight: Int = 0
   @Observed var rows: [Row] = []
 }
 
@@ -60,6 +61,21 @@ struct BindingGrowthTests {
     let stores: Int = stores { withBatchedChanges { for index in indexes { table.rows[index].height = index + 1 } } }
     #expect(table.rows.map(\.height) == expected && stores <= 5 * count)
     checkInvariants(table.rows)
+    extendLifetime(bindings)
+  }
+
+  @Test(arguments: [false, true]) func aBatchOverAtomicPropertiesStoresEachOnlyAFewTimes(isShuffled: Bool) {
+    var random = SeededGenerator(state: 1)
+    table.rows = (0..<count).map { _ in Row() }
+    let bindings = zip(table.rows, table.rows.dropFirst()).map {
+      $0.bindBothWays(\.atomicHeight, to: $1, \.atomicHeight)
+    }
+    let rows: [Row] = isShuffled ? table.rows.shuffled(using: &random) : table.rows
+    let stores: Int = stores {
+      withBatchedChanges { for (index, row) in rows.enumerated() { row.atomicHeight = index + 1 } }
+    }
+    #expect(table.rows.allSatisfy { $0.atomicHeight == count })
+    #expect(stores <= 5 * count)
     extendLifetime(bindings)
   }
 
