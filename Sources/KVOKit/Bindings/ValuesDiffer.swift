@@ -12,17 +12,16 @@ func valuesDiffer<Value>(_ one: Value, _ other: Value) -> Bool? {
 }
 
 extension ValueLayout {
-  private static let plainData: Locked<[WordKey: Bool]> = Locked([:])
+  private static let plainData: TypeCache<Bool> = TypeCache()
 
   /// Whether a value can hold neither an object nor a closure.
   var isPlainData: Bool {
     if mayHoldObjects || !mayRunDeinit(type) { return !mayHoldObjects }
-    if let known: Bool = Self.plainData.withLock({ $0[WordKey(type: type)] }) { return known }
-    let isPlain: Bool = !Self.types(in: type).contains { part in
-      if case .opaque = Self.of(part).shape { mayRunDeinit(part) } else { false }
+    return Self.plainData.value(for: type) {
+      !Self.types(in: type).contains { part in
+        if case .opaque = Self.of(part).shape { mayRunDeinit(part) } else { false }
+      }
     }
-    Self.plainData.withLock { $0[WordKey(type: type)] = isPlain }
-    return isPlain
   }
 
   /// Compares only the fields that are plain data.

@@ -76,16 +76,15 @@ struct PropertySnapshot {
 }
 
 extension Node {
-  private static let wrappers: Locked<[ObjectIdentifier: [ClassField]]> = Locked([:])
+  private static let wrappers: TypeCache<[ClassField]> = TypeCache()
 
   /// The wrappers of an object, the base class's first, each with its node if it has one.
   static func wrapped(in object: AnyObject) -> [(field: ClassField, node: Node?)] {
     defer { extendLifetime(object) }
     let type: AnyClass = type(of: object)
-    let fields: [ClassField] =
-      wrappers.withLock { $0[ObjectIdentifier(type)] }
-      ?? ClassField.all(of: type).filter { $0.type is any SlotHolder.Type }
-    wrappers.withLock { $0[ObjectIdentifier(type)] = fields }
+    let fields: [ClassField] = wrappers.value(for: type) {
+      ClassField.all(of: type).filter { $0.type is any SlotHolder.Type }
+    }
     return fields.map { field in
       (field, Slot.node(at: Unmanaged.passUnretained(object).toOpaque() + field.offset)?.takeUnretainedValue())
     }

@@ -12,7 +12,7 @@ struct ClassField {
   let isStrong: Bool
   let isConstant: Bool
 
-  private static let objectOffsets: Locked<[ObjectIdentifier: [Int]]> = Locked([:])
+  private static let objectOffsets: TypeCache<[Int]> = TypeCache()
 
   /// Whether the runtime answers as expected. If it does not, no class has any fields.
   static let areAvailable: Bool = {
@@ -38,13 +38,11 @@ struct ClassField {
 
   /// The object that a stored property holds strongly, if the property is of a class type or an optional one.
   static func object(at offset: Int, in owner: AnyObject) -> AnyObject? {
-    let key = ObjectIdentifier(Swift.type(of: owner))
-    let offsets: [Int] =
-      objectOffsets.withLock { $0[key] }
-      ?? all(of: Swift.type(of: owner)).filter {
+    let offsets: [Int] = objectOffsets.value(for: Swift.type(of: owner)) {
+      all(of: Swift.type(of: owner)).filter {
         $0.isStrong && ($0.type is AnyClass || ($0.type as? any OptionalType.Type)?.wrappedType is AnyClass)
       }.map(\.offset)
-    objectOffsets.withLock { $0[key] = offsets }
+    }
     defer { _fixLifetime(owner) }
     guard offsets.contains(offset) else { return nil }
     return Unmanaged.passUnretained(owner).toOpaque().load(fromByteOffset: offset, as: AnyObject?.self)

@@ -4,17 +4,14 @@
 /// the same bytes is the same in every way. The reverse may not hold, so a caller must lose only time if a copy is missed.
 @usableFromInline
 final class ValueBytes: Sendable {
-  private static let byType: Locked<[ObjectIdentifier: ValueBytes]> = Locked([:])
+  private static let byType: TypeCache<ValueBytes> = TypeCache()
 
   /// All of a value but the padding between its fields, which a copy need not keep.
   private let ranges: [Range<Int>]
 
   @usableFromInline
   static func of(_ type: Any.Type) -> ValueBytes {
-    if let known: ValueBytes = byType.withLock({ $0[ObjectIdentifier(type)] }) { return known }
-    let bytes = ValueBytes(ranges: ranges(of: type, at: 0))
-    byType.withLock { $0[ObjectIdentifier(type)] = bytes }
-    return bytes
+    byType.value(for: type) { ValueBytes(ranges: ranges(of: type, at: 0)) }
   }
 
   private init(ranges: [Range<Int>]) {

@@ -3,7 +3,7 @@
 ///
 /// Unchecked because nothing in it changes.
 final class ObjectLayout: @unchecked Sendable {
-  private static let byClass: Locked<[ObjectIdentifier: ObjectLayout]> = Locked([:])
+  private static let byClass: TypeCache<ObjectLayout> = TypeCache()
 
   let wrapped: [WrappedField]
   /// Without those that are weak or unowned, or that cannot be copied.
@@ -12,11 +12,7 @@ final class ObjectLayout: @unchecked Sendable {
   let undescribedClass: AnyClass?
 
   static func of(_ object: AnyObject) -> ObjectLayout {
-    let type = ObjectIdentifier(type(of: object))
-    if let known: ObjectLayout = byClass.withLock({ $0[type] }) { return known }
-    let layout = ObjectLayout(object)
-    byClass.withLock { $0[type] = layout }
-    return layout
+    byClass.value(for: type(of: object)) { ObjectLayout(object) }
   }
 
   private init(_ object: AnyObject) {

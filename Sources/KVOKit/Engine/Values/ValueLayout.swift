@@ -15,7 +15,7 @@ final class ValueLayout: @unchecked Sendable {
     case container(any ValueContainer.Type)
   }
 
-  private static let byType: Locked<[WordKey: ValueLayout]> = Locked([:])
+  private static let byType: TypeCache<ValueLayout> = TypeCache()
   /// An enum can be generic in such a way that its payloads have ever more types.
   private static let maximumTypesSearched: Int = 2_000
 
@@ -29,11 +29,7 @@ final class ValueLayout: @unchecked Sendable {
   let isCustomCollection: Bool
 
   static func of(_ type: Any.Type) -> ValueLayout {
-    let key = WordKey(type: type)
-    if let known: ValueLayout = byType.withLock({ $0[key] }) { return known }
-    let layout = ValueLayout(type)
-    byType.withLock { $0[key] = layout }
-    return layout
+    byType.value(for: type) { ValueLayout(type) }
   }
 
   private init(_ type: Any.Type) {
