@@ -34,29 +34,17 @@ extension Property {
 }
 
 /// Acts once, when the open change of a property is delivered. Like any reaction, it lives until it ends.
-private final class ClosingWatcher: Reaction, @unchecked Sendable {
+private final class ClosingWatcher: NodeWatcher, @unchecked Sendable {
   private let property: Weak<Property>
   private let action: (Property) -> Void
-  private var edge: Edge?
 
   init(of property: Property, then action: @escaping (Property) -> Void) {
     (self.property, self.action) = (Weak(property), action)
-    super.init(Request([], "", 0), root: nil, needs: .marks)
-    edge = pin(to: property)
+    super.init(of: property, needs: .marks)
   }
-
-  override func isObserver(of object: AnyObject) -> Bool { false }
 
   override func react(isDropped: Bool, on scheduler: Scheduler) {
     subscription.end()
     if let property: Property = property.object { action(property) }
-  }
-
-  override func inputDidDie() {
-    subscription.end()
-  }
-
-  override func didEnd() {
-    if let edge: Edge = edge.take() { unpin(edge) }
   }
 }

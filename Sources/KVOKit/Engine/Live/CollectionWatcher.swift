@@ -16,13 +16,10 @@ final class CollectionWatcher<Root: AnyObject, Source: Collection>: Reaction, @u
   {
     let watcher = CollectionWatcher(keyPath, of: root, request, handler: handler)
     Scheduler.withCurrent { scheduler in
-      watcher.reserve(for: scheduler).take(on: scheduler) {
-        watcher.subscription.callHandler(on: scheduler) {
-          watcher.beginRun(on: scheduler)
-          watcher.read(from: root, on: scheduler)
-          if watcher.firstInput == nil {
-            Diagnostics.reportNotObservable(KeyPathShape(keyPath), from: root, at: request.site)
-          }
+      watcher.start(on: scheduler) {
+        watcher.read(from: root, on: scheduler)
+        if watcher.firstInput == nil {
+          Diagnostics.reportNotObservable(KeyPathShape(keyPath), from: root, at: request.site)
         }
       }
     }

@@ -8,13 +8,12 @@ package protocol ChangeListener: AnyObject, Sendable {
 }
 
 /// Connects a ``ChangeListener`` to one node, which it ends with.
-private final class ListenerAdapter: Reaction, @unchecked Sendable {
+private final class ListenerAdapter: NodeWatcher, @unchecked Sendable {
   let listener: any ChangeListener
   private let node: Unmanaged<Node>
   private let isCached: Bool
   /// Cached values and atomic properties give no warning of a change.
   private let isWarned: Bool
-  private var edge: Edge?
   /// For a cached value: the oldest version that has been read and not reported since, or `initial` if there is none.
   ///
   /// Without such a read nobody can be waiting to hear of a change, so the value is not brought up to date to find out.
@@ -25,12 +24,8 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
   init(_ listener: any ChangeListener, of node: Node) {
     (self.listener, self.node) = (listener, .passUnretained(node))
     (isCached, isWarned) = (node.role == .cached, node.role != .cached && !node.traits.contains(.shared))
-    let owner: WeakHandle? = (node as? CachedNode)?.owner
-    super.init(Request([], "", 0), root: owner, needs: [.marks, .warning])
-    edge = pin(to: node)
+    super.init(of: node, needs: [.marks, .warning])
   }
-
-  override func isObserver(of object: AnyObject) -> Bool { false }
 
   override func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {
     withoutRecording { listener.willChange() }
@@ -61,14 +56,6 @@ private final class ListenerAdapter: Reaction, @unchecked Sendable {
     guard hasOtherUnreportedRead.exchange(false, ordering: .sequentiallyConsistent) || differs else { return false }
     unreportedRead.store(.initial, ordering: .sequentiallyConsistent)
     return true
-  }
-
-  override func inputDidDie() {
-    subscription.end()
-  }
-
-  override func didEnd() {
-    if let edge: Edge = edge.take() { unpin(edge) }
   }
 }
 

@@ -2,8 +2,7 @@
 ///
 /// After two stores, nothing tells which of them changed the field. No other kind of path is watched, since a getter or a
 /// subscript may trap on the state in the middle of a batch.
-final class FieldWatcher: Reaction, @unchecked Sendable {
-  private var edge: Edge?
+final class FieldWatcher: NodeWatcher, @unchecked Sendable {
   private var beforeStore: (() -> Void)?
 
   /// Nil unless the path is one `@Observed` property and stored fields.
@@ -36,22 +35,15 @@ final class FieldWatcher: Reaction, @unchecked Sendable {
 
   private init(of node: Node, beforeStore: @escaping () -> Void) {
     self.beforeStore = beforeStore
-    super.init(Request([], "", 0), root: nil, needs: .warning)
-    edge = pin(to: node)
+    super.init(of: node, needs: .warning)
   }
-
-  override func isObserver(of object: AnyObject) -> Bool { false }
 
   override func inputWillChange(_ input: Node, _ opening: OpenChange.Opening, on scheduler: Scheduler) {
     subscription.callHandler(on: scheduler) { beforeStore?() }
   }
 
-  override func inputDidDie() {
-    subscription.end()
-  }
-
   override func didEnd() {
-    if let edge: Edge = edge.take() { unpin(edge) }
+    super.didEnd()
     beforeStore = nil
   }
 }
