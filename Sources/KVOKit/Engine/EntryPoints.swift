@@ -17,7 +17,7 @@
 //
 // To write:
 // - `CollectionAccess` makes an `Edit`, which may have a `Splice`, to an `EditableCollection`. An array, by
-//   `CombiningEdits`, makes one of all those of a batch.
+//   `CombiningEdits`, makes one of several.
 // - `withAtomicValue` changes an atomic property under its lock, and `assigningInOneStep` a part of one.
 // - `AnnouncedPath` opens and closes a bracket, which may describe an `AnnouncedEdit`.
 // - `PropertyReference` makes a `Restoration` of a former value, and a `PropertyID` tells such properties apart.

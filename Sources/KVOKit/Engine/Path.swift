@@ -55,7 +55,7 @@ extension KnownProperties {
     to keyPath: AnyKeyPath, of root: AnyObject, _ request: Request,
     handler: @escaping (AnyObject, KeyValueChange<Value>) -> Void
   ) -> Subscription? {
-    guard !request.interest.contains(.initial) else { return nil }
+    guard request.interest.isDisjoint(with: Interest.initial.union(.wholeEdits)) else { return nil }
     return property(at: keyPath, of: root)?.borrow { property in
       let observer = DirectObserver(request, of: property, handler: handler)
       property.add(observer)
@@ -85,7 +85,11 @@ struct Attachment {
     self = Scheduler.withCurrent { scheduler in
       scheduler.record(read) { _, recording in
         let attachment: Attachment
-        let onlyNode: Unmanaged<Node>? = recording.onlyNode(of: shape, from: root)
+        let onlyNode: Unmanaged<Node>? = recording.onlyNode(of: shape, from: root).flatMap { node in
+          // Only a path's observer can put the edits of a batch together. Those of an atomic property stay apart.
+          let isMerged: Bool = node.borrow { $0.role == .property && !$0.traits.contains(.shared) }
+          return isMerged && request.interest.contains(.wholeEdits) ? nil : node
+        }
         if let onlyNode, onlyNode.borrow({ $0.role != .cached }) {
           let property: Property = onlyNode.assuming(Property.self).takeUnretainedValue()
           KnownProperties.remember(property)

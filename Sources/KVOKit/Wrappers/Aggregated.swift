@@ -77,8 +77,8 @@ public struct Aggregated<Owner: KeyValueObservable, Value>: DerivedWrapper {
       return { node, owner, recording in
         let value: Value = run(node, unsafeDowncast(owner, to: Owner.self), recording)
         // A sweep may have left out terms. Only a result that is an object has to be let go of.
-        if !node.mayHoldObjects, Scheduler.withCurrent(\.isSweeping) { return .same }
-        return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
+        if !node.mayHoldObjects, Scheduler.withCurrent(\.isSweeping) { return }
+        unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: value, from: recording) {
           $0.areSame($1, $2)
         }
       }

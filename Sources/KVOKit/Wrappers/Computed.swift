@@ -26,7 +26,7 @@ public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
   public init(_ formula: @escaping (Owner) -> Value, fileID: String = #fileID, line: Int = #line) {
     self.init(at: CallSite(fileID, line)) { node, owner, recording in
       let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
-      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
+      unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
         ValueKind.areSame($1, $2)
       }
     }
@@ -38,7 +38,7 @@ public struct Computed<Owner: KeyValueObservable, Value>: DerivedWrapper {
   where Value: Equatable {
     self.init(at: CallSite(fileID, line)) { node, owner, recording in
       let result: Value = formula(unsafeDowncast(owner, to: Owner.self))
-      return unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
+      unsafeDowncast(node, to: CachedValue<Value>.self).replaceValue(with: result, from: recording) {
         $0.areSame($1, $2)
       }
     }

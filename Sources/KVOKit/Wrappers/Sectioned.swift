@@ -39,7 +39,7 @@ public struct Sectioned<Owner: KeyValueObservable, Key: Comparable, Element>: De
             Section(key: $0, rows: $1, declaredAt: site)
           }
         }
-        return grouping.unsafelyUnwrapped.run(for: node, in: owner, recording)
+        grouping.unsafelyUnwrapped.run(for: node, in: owner, recording)
       }
     }
     noteDeclaration()

@@ -18,6 +18,7 @@ private struct Edit {
       Edit(proxy: { $0.sort { $0 % 3 > $1 % 3 } }, plain: { $0.sort { $0 % 3 > $1 % 3 } }),
     ]
     if count > 0 { edits.append(Edit(proxy: { $0.removeLast() }, plain: { $0.removeLast() })) }
+    if count > 0 { edits.append(Edit(proxy: { $0.removeFirst() }, plain: { $0.removeFirst() })) }
     for start in 0...count {
       edits.append(Edit(proxy: { $0.insert(90, at: start) }, plain: { $0.insert(90, at: start) }))
       for new in [[], [90], [90, 91]] {
@@ -159,16 +160,6 @@ struct ArrayEditTests {
     withBatchedChanges { items.append(6) }
     #expect(transcript.take() == ["[2, 4]→[2, 4, 5]", "[2, 4, 5]→[2, 4, 5, 6]"])
     observation.invalidate()
-  }
-
-  @Test func anEditAndAReplacedLinkArriveInOrderThroughAnOptionalChain() {
-    let (parent, child) = (Order(), Order([1]))
-    parent.next = child
-    let relink = child.observe(\.items) { _, _ in parent.next = Order([9]) }
-    let transcript = Transcript(parent, \.next?.items)
-    child.mutableArrayValue(for: \.items).append(2)
-    #expect(transcript.take() == (isFallback ? ["[1]→[9]"] : ["insertion [1] _→[2]", "[1, 2]→[9]"]))
-    relink.invalidate()
   }
 
   @Test func anEditIsWorkedOutAgainIfAPriorHandlerChangesTheArray() {

@@ -70,10 +70,9 @@ public struct KeyValueChange<Value> {
   /// This change with only the values that an observer asked for.
   @inlinable @inline(__always)
   func trimmed(to interest: Interest) -> KeyValueChange {
-    let wantsOld: Bool = interest.contains(.old) || (kind != .setting && interest.contains(.removedElements))
-    return KeyValueChange(
-      kind, phase: phase, old: wantsOld ? oldValue : nil, new: interest.contains(.new) ? newValue : nil, ranges: ranges,
-      splice: splice)
+    KeyValueChange(
+      kind, phase: phase, old: interest.contains(.old) ? oldValue : nil, new: interest.contains(.new) ? newValue : nil,
+      ranges: ranges, splice: splice)
   }
 
   /// The prior notification of this change.

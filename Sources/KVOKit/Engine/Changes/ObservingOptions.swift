@@ -41,10 +41,8 @@ package struct Interest: Flags, Sendable, CustomStringConvertible {
   @inlinable package static var prior: Interest { Interest(ObservingOptions.prior) }
   /// Hear collection edits as settings of the whole collection.
   @inlinable static var wholeValues: Interest { Interest(rawValue: 16) }
-  /// Hear which elements an edit removes, without the cost of keeping the old collection for other writes.
-  @inlinable static var removedElements: Interest { Interest(rawValue: 32) }
   /// Hear an edit that both removes and inserts as one notification, and so too all the edits of a batch. Only for an array.
-  @inlinable static var wholeEdits: Interest { Interest(rawValue: 64) }
+  @inlinable static var wholeEdits: Interest { Interest(rawValue: 32) }
 
   @usableFromInline package var description: String {
     let names: [(Interest, String)] = [(.initial, ".initial"), (.prior, ".prior"), (.old, ".old"), (.new, ".new")]

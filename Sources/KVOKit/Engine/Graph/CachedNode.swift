@@ -1,18 +1,14 @@
+import Synchronization
+
 /// A node whose value is worked out from other nodes, and kept until one of them changes.
 ///
 /// One thread at a time runs it, while its state is `running`. Other threads that need the value wait for that one.
 @usableFromInline
 class CachedNode: Dependent, @unchecked Sendable {
-  /// How the result of a formula compares with the value at the node's version.
-  @usableFromInline
-  enum Comparison {
-    case same, different
-  }
-
-  /// Works the value out and stores it.
+  /// Works the value out and stores it, under a new version if it has changed.
   ///
   /// It is a closure because Swift never specialises a virtual method, and unspecialised code is ten times slower.
-  @usableFromInline typealias Evaluate = (CachedNode, _ owner: AnyObject, Recording) -> Comparison
+  @usableFromInline typealias Evaluate = (CachedNode, _ owner: AnyObject, Recording) -> Void
 
   /// For each thread that waits for a value, the node of that value.
   private static let waits: Locked<[UInt: CachedNode]> = Locked([:])
@@ -27,7 +23,7 @@ class CachedNode: Dependent, @unchecked Sendable {
   /// Whether the formula has run since the changes that are open among its inputs began. Only whoever runs the node may
   /// use this, and the properties below.
   @usableFromInline @exclusivity(unchecked) final var hasRunInOpenChange: Bool = false
-  @exclusivity(unchecked) private var highestVersion: Version = .initial
+  @usableFromInline @exclusivity(unchecked) final var highestVersion: Version = .initial
   /// While the node is `running`: the value, if any, that the same thread is running and that needs this one.
   @exclusivity(unchecked) final var neededBy: Unmanaged<CachedNode>?
 
@@ -43,7 +39,7 @@ class CachedNode: Dependent, @unchecked Sendable {
 
   /// For a ``StandIn``, which has no object and never runs.
   init(standingInAt version: Version) {
-    (owner, site, evaluate, valueKind) = (WeakHandle(DeinitAction {}), CallSite("", 0), { _, _, _ in .same }, .other)
+    (owner, site, evaluate, valueKind) = (WeakHandle(DeinitAction {}), CallSite("", 0), { _, _, _ in }, .other)
     mayHoldObjects = false
     super.init(.cached, needs: .marks, isOwnedByEdges: true)
     rawVersion.store(version, ordering: .relaxed)
@@ -57,14 +53,13 @@ class CachedNode: Dependent, @unchecked Sendable {
   @inline(__always)
   final func runFormula(with recording: Recording, on scheduler: Scheduler) -> BriefLock.Handle? {
     recording.start(following: firstInput)
-    let comparison: Comparison = Unmanaged<AnyObject>.fromOpaque(owner.address).borrow { evaluate(self, $0, recording) }
-    if comparison == .different { takeNewVersion(on: scheduler) }
+    Unmanaged<AnyObject>.fromOpaque(owner.address).borrow { evaluate(self, $0, recording) }
     return _fastPath(recording.readCount > 0 && endRunIfRoutine(recording)) ? nil : endFormula(recording, on: scheduler)
   }
 
-  @inline(__always)
-  final func takeNewVersion(on scheduler: Scheduler) {
-    highestVersion = highestVersion.next(on: scheduler)
+  @inlinable @inline(__always)
+  final func takeNewVersion() {
+    highestVersion = Scheduler.withCurrent(highestVersion.next)
     rawVersion.store(highestVersion, ordering: .relaxed)
   }
 

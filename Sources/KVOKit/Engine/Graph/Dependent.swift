@@ -47,15 +47,12 @@ class Dependent: Node, @unchecked Sendable {
     @inlinable static var prior: Needs { Needs(rawValue: 2) }
     /// To be told before the store, when no handler may run.
     @inlinable static var warning: Needs { Needs(rawValue: 4) }
-    /// To be given the edits of a collection.
+    /// To be given the edits of a collection. Only an ``EditFeed`` has this.
     @inlinable static var edits: Needs { Needs(rawValue: 8) }
-    /// To report old values. After an edit of an atomic collection, it must then be given the whole result.
+    /// To report old values.
     @inlinable static var oldValues: Needs { Needs(rawValue: 16) }
-    /// To hear every store with its values, in the order stored. A write calls any such dependent a journal, be it
-    /// that of a change set or something that follows a collection.
+    /// To hear every store with its values, in the order stored, as a journal does.
     @inlinable static var stores: Needs { Needs(rawValue: 32) }
-    /// To be given the edits of a batch too, as one edit.
-    @inlinable static var combinedEdits: Needs { Needs(rawValue: 64) }
   }
 
   let needs: Needs

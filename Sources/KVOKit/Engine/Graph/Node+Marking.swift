@@ -32,15 +32,6 @@ extension Node {
 
   @usableFromInline
   final func markConnectedDependents(after event: Event, on scheduler: Scheduler) -> DependentList {
-    markDependents(after: event, on: scheduler) { _ in false }
-  }
-
-  /// - Parameter isSatisfied: Runs under the graph lock for each reaction that reads the node. If it returns true, the
-  ///   reaction is listed but not marked.
-  @inline(__always)
-  final func markDependents(after event: Event, on scheduler: Scheduler, unless isSatisfied: (Dependent) -> Bool)
-    -> DependentList
-  {
     scheduler.withGraph { context in
       DependentList(around: self, in: context) {
         var needs: UInt8 = 0
@@ -53,7 +44,7 @@ extension Node {
               return dependent.markCache(event.cacheMark, after: event, in: context)
             }
             if dependent.role == .part { return dependent.markPart(event.cacheMark, after: event, in: context) }
-            if !isSatisfied(dependent) { dependent.mark(event.reactionMark) }
+            dependent.mark(event.reactionMark)
             if event.isDelivered { context.list(dependent) }
           }
         }

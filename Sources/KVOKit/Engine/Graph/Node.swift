@@ -119,6 +119,11 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     rawVersion.store(rawVersion.load(ordering: .relaxed).next(on: scheduler), ordering: .relaxed)
   }
 
+  typealias Snapshot = (value: Any, version: Version)
+
+  /// The value, for code that does not know its type. Nil if the node keeps none, or cannot tell that its object lives.
+  func snapshot(on scheduler: Scheduler) -> Snapshot? { nil }
+
   // MARK: - Which property this is
 
   /// What a message calls the node.

@@ -6,7 +6,6 @@ final class OwnWrites {
     let node: Node
     let version: Version
     let value: Any
-    let snapshot: () -> (value: Any, version: Version)?
   }
 
   /// The properties of the objects that the run has made.
@@ -19,11 +18,7 @@ final class OwnWrites {
   private var lastEdgeSeen: Edge?
   private var newReadsSeen: Int = 0
 
-  /// - Parameter snapshot: Gives the input's value, or nil if its object has died.
-  fileprivate func willStore(
-    to node: Node, value: () -> Any, snapshot: () -> () -> (value: Any, version: Version)?, in recording: Recording,
-    of effect: Dependent
-  ) {
+  fileprivate func willStore(to node: Node, value: () -> Any, in recording: Recording, of effect: Dependent) {
     while lastEdgeSeen != recording.lastMatch, let edge: Edge = lastEdgeSeen?.nextInput ?? effect.firstInput {
       read.insert(edge.sourceKey)
       lastEdgeSeen = edge
@@ -32,13 +27,13 @@ final class OwnWrites {
     newReadsSeen = recording.newReads.count
 
     guard read.contains(WordKey(node)), written[WordKey(node)] == nil else { return }
-    written[WordKey(node)] = Input(node: node, version: node.version, value: value(), snapshot: snapshot())
+    written[WordKey(node)] = Input(node: node, version: node.version, value: value())
   }
 
   /// It may take an atomic property's lock, so it comes before the graph lock is taken.
-  func findUnchangedInputs() {
+  func findUnchangedInputs(on scheduler: Scheduler) {
     for (key, input) in written {
-      let present: (value: Any, version: Version)? = input.snapshot()
+      let present: Node.Snapshot? = input.node.snapshot(on: scheduler)
       // No later run could read an object that has died.
       guard present.map({ areSame(input.value, $0.value) }) ?? true else { continue }
       unchanged[key] = (input.version, present?.version ?? input.node.version)
@@ -53,14 +48,12 @@ final class OwnWrites {
 
 extension Node {
   /// Lets the effects that this thread is running keep the value that a store is about to replace.
-  final func noteComingStoreInEffects(
-    value: () -> Any, snapshot: () -> () -> (value: Any, version: Version)?, on scheduler: Scheduler
-  ) {
+  final func noteComingStoreInEffects(value: () -> Any, on scheduler: Scheduler) {
     scheduler.withGraph { context in
       for reference in context.recordings.elements[..<context.recordingsInUse] {
         let recording: Recording = reference.takeUnretainedValue()
         guard let effect: Dependent = recording.effect?.node.takeUnretainedValue() else { continue }
-        recording.makeOwnWrites().willStore(to: self, value: value, snapshot: snapshot, in: recording, of: effect)
+        recording.makeOwnWrites().willStore(to: self, value: value, in: recording, of: effect)
       }
     }
   }

@@ -1,6 +1,6 @@
 /// The node of a live collection whose value is an array.
 @usableFromInline
-final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchecked Sendable {
+final class ArrangedValue<Element>: CachedValue<[Element]>, @unchecked Sendable {
   @usableFromInline
   override init(
     at slot: UnsafeMutableRawPointer, in owner: AnyObject, _ descriptor: PropertyDescriptor, declaredAt site: CallSite,
@@ -11,33 +11,34 @@ final class ArrangedValue<Element>: CachedValue<[Element]>, EditedValue, @unchec
   }
 
   @inlinable @inline(__always)
-  static func formula<Owner: AnyObject>(_ run: @escaping (ArrangedValue, Owner, Recording) -> Comparison) -> Evaluate {
+  static func formula<Owner: AnyObject>(_ run: @escaping (ArrangedValue, Owner, Recording) -> Void) -> Evaluate {
     { run(unsafeDowncast($0, to: ArrangedValue.self), unsafeDowncast($1, to: Owner.self), $2) }
   }
 
   /// An observer whose path has just left this object still needs its old value.
   deinit {
-    if hasFeeds, let value { tellFeeds(Edit(old: value, new: nil), on: .current) }
+    if hasFeeds, let value { tellFeeds(BoxedEdit(Edit(old: value, new: nil)), since: version) }
   }
 
-  func snapshot(on scheduler: Scheduler) -> (value: Any, version: Version)? {
-    func read() -> (value: Any, version: Version)? { value.map { ($0, version) } }
+  override func snapshot(on scheduler: Scheduler) -> Snapshot? {
+    func read() -> Snapshot? { value.map { ($0, version) } }
     guard let object: AnyObject = owner.object else { return read() }
     return Refresh.value(of: self, in: object, on: scheduler) { _ in read() }
   }
 
   /// Changes the array in place, so that nothing is copied unless someone still holds the former value.
   @inlinable
-  func store(_ change: Rearrangement<Element>, on scheduler: Scheduler) -> Comparison {
-    guard value == nil || !change.isEmpty else { return .same }
+  func store(_ change: Rearrangement<Element>, on scheduler: Scheduler) {
+    guard value == nil || !change.isEmpty else { return }
     var array: [Element] = value.take() ?? []
-    if hasFeeds { tellFeeds(change.edit(of: array).erased, on: scheduler) }
+    let former: Version = version
+    takeNewVersion()
+    if hasFeeds { tellFeeds(BoxedEdit(change.edit(of: array)), since: former) }
     if mayHoldObjects, change.removed.count > change.moves.count {
       scheduler.releaseLater(value: change.removed.map { array[$0] })
     }
     array.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
     value = array
-    return .different
   }
 }
 
@@ -61,7 +62,7 @@ final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
   deinit { orderPart.retire() }
 
   @inlinable
-  func run(for node: ArrangedValue<Source.Element>, in owner: Owner, _ recording: Recording) -> CachedNode.Comparison {
+  func run(for node: ArrangedValue<Source.Element>, in owner: Owner, _ recording: Recording) {
     let scheduler: Scheduler = .current
     var (isAscending, hasNewKeys): (Bool, Bool) = (sorted.isAscending, false)
     list.refresh(in: owner, besides: orderPart, on: scheduler) {
@@ -73,7 +74,7 @@ final class Arrangement<Owner: AnyObject, Source: Collection, Key: Comparable> {
     list.parts.finishRun(recording, of: owner)
     let change = sorted.settle(ascending: isAscending, stale: sorted.comparisons?.takeStale() ?? [])
     sorted.comparisons?.finishRun(recording, of: owner)
-    return node.store(change, on: scheduler)
+    node.store(change, on: scheduler)
   }
 }
 

@@ -10,15 +10,15 @@ final class Byproduct: CachedNode, @unchecked Sendable {
   @usableFromInline
   init(of producer: CachedNode, in owner: AnyObject) {
     let descriptor: PropertyDescriptor = producer.descriptor.load().unsafelyUnwrapped
-    super.init(at: producer.slot, in: owner, descriptor, declaredAt: producer.site) { _, _, _ in .same }
+    super.init(at: producer.slot, in: owner, descriptor, declaredAt: producer.site) { _, _, _ in }
     (traits, state) = (.cached, .clean)
   }
 
   /// For the run of the cached value. Here and in `read`, `body` runs under a lock, and must release nothing of the user's.
   @usableFromInline
-  func change(on scheduler: Scheduler, _ body: () -> Void) {
+  func change(_ body: () -> Void) {
     contentsLock.withLock {
-      takeNewVersion(on: scheduler)
+      takeNewVersion()
       body()
     }
   }

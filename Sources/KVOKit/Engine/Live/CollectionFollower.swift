@@ -28,16 +28,15 @@ final class CollectionFollower<Source: Collection> {
     case gathered([Source.Element])
   }
 
-  private var feed: EditFeed?
+  private let feed: EditFeed = EditFeed()
   /// The property whose collection the last read gave, if there was one.
   private(set) var terminal: ObjectIdentifier?
-  private var knownVersion: Version = .initial
   private let unordered: (any UnorderedCollection.Type)? = Source.self as? any UnorderedCollection.Type
 
   @usableFromInline
   init() {}
 
-  deinit { feed?.stop() }
+  deinit { feed.stop() }
 
   /// Must be called under the same recording as the read of the path, because going through a lazy collection, or one that
   /// is a class, may read observable properties too.
@@ -99,20 +98,14 @@ final class CollectionFollower<Source: Collection> {
 
   /// Nil if the edits are not known. The feed then starts over, if there is a version to start from.
   private func edits<Stored>(of node: Node?, upTo version: Version?, count: Int) -> [Edit<Stored>]? {
-    defer { (knownVersion, terminal) = (version ?? .initial, version == nil ? nil : node.map(ObjectIdentifier.init)) }
-    if let node, let version,
-      let edits: [Edit<Any>] = feed?.takeEdits(
-        of: node, upTo: version, counts: (version == knownVersion ? 0 : 1)...Int.max)
-    {
+    let node: Node? = version == nil ? nil : node
+    terminal = node.map(ObjectIdentifier.init)
+    if let node, let version, let edits: [BoxedEdit] = feed.takeEdits(of: node, upTo: version) {
       if !edits.isEmpty { Scheduler.withCurrent { $0.releaseLater(value: edits) } }
-      return edits.map { $0.map { $0 as? Stored } }
-    }
-    if let former: EditFeed = feed.take() {
-      former.stop()
-      Scheduler.withCurrent { $0.releaseLater(object: former) }
+      return edits.map { $0.edit.typed() }
     }
     // Beyond this many edits, going through the whole collection is no more work.
-    if let node, let version { feed = EditFeed(of: node, after: version, capacity: count + 1_000) }
+    feed.restart(on: node, at: version ?? .initial, capacity: count + 1_000)
     return nil
   }
 }

@@ -44,16 +44,14 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
   }
 
   @inlinable
-  func run(for node: ArrangedValue<Section>, in owner: Owner, _ recording: Recording) -> CachedNode.Comparison {
+  func run(for node: ArrangedValue<Section>, in owner: Owner, _ recording: Recording) {
     let scheduler: Scheduler = .current
     var members: [Item] = []
     list.refresh(in: owner, on: scheduler) { members.append($0) }
     list.parts.finishRun(recording, of: owner)
 
-    var comparison: CachedNode.Comparison = .same
     func settleSections(stale: [TrackedComparisons.Numbers]) {
-      let change: Rearrangement<Section> = sorted.settle(ascending: true, stale: stale).map { $0.section }
-      if node.store(change, on: scheduler) == .different { comparison = .different }
+      node.store(sorted.settle(ascending: true, stale: stale).map { $0.section }, on: scheduler)
     }
     let stale: [TrackedComparisons.Numbers] = sorted.comparisons?.takeStale() ?? []
     // A key that is an object has changed, which may reorder sections, join two or split one.
@@ -68,7 +66,6 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
     settleSections(stale: [])
     sorted.comparisons?.finishRun(recording, of: owner)
     equalities?.finishRun(recording, of: owner)
-    return comparison
   }
 
   // MARK: - Placing members
@@ -175,7 +172,7 @@ final class Grouping<Owner: AnyObject, Source: Collection, Key: Comparable, Sect
       group.count += change.inserted.count - change.removed.count
       if group.count == 0 { emptied.append(entry) }
     }
-    if !changes.isEmpty { history.append(changes, on: scheduler) }
+    if !changes.isEmpty { history.append(changes) }
     guard !emptied.isEmpty, !scheduler.isSweeping else { return }
     for entry in exchange(&emptied, with: []) where entry.element.count == 0 && entry.output != nil {
       entry.output = nil

@@ -19,7 +19,7 @@ final class Mapping<Owner: AnyObject, Source: Collection, Result> {
   }
 
   @inlinable
-  func run(for node: ArrangedValue<Result>, in owner: Owner, _ recording: Recording) -> CachedNode.Comparison {
+  func run(for node: ArrangedValue<Result>, in owner: Owner, _ recording: Recording) {
     let scheduler: Scheduler = .current
     list.refresh(in: owner, on: scheduler) { note($0) }
     list.parts.finishRun(recording, of: owner)
@@ -33,7 +33,7 @@ final class Mapping<Owner: AnyObject, Source: Collection, Result> {
       // Without `recording`, so that what it reads is no input.
       return ReadMode.using([.calledByEngine, .formula]) { transform(owner, element) }
     }
-    return node.store(change, on: scheduler)
+    node.store(change, on: scheduler)
   }
 
   @inlinable

@@ -36,9 +36,9 @@ final class SectionHistory {
   }
 
   @usableFromInline
-  func append(_ changes: [RowChanges], on scheduler: Scheduler) {
+  func append(_ changes: [RowChanges]) {
     let (past, next): (Moment, Moment) = (present, Moment())
-    byproduct.change(on: scheduler) { (past.changes, past.next, present) = (changes, next, next) }
+    byproduct.change { (past.changes, past.next, present) = (changes, next, next) }
     extendLifetime(past)
   }
 }

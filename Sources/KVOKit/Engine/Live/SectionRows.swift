@@ -29,7 +29,7 @@ final class SectionRows<Element> {
   @inlinable
   func apply(_ change: Rearrangement<Element>, on scheduler: Scheduler) {
     var reader: WeakHandle?
-    byproduct.change(on: scheduler) {
+    byproduct.change {
       reader = node
       guard node == nil else { return unreadChanges.append(change) }
       elements.rearrange(removingAt: change.removed, inserting: change.arrivals, at: change.inserted)
@@ -40,16 +40,15 @@ final class SectionRows<Element> {
 
   /// The formula of the node.
   @inlinable
-  func run(for node: ArrangedValue<Element>) -> CachedNode.Comparison {
+  func run(for node: ArrangedValue<Element>) {
     history.readSections()
     guard node.value != nil else {
       byproduct.read { (self.node, node.value) = (WeakHandle(node), exchange(&elements, with: [])) }
-      return .different
+      return node.takeNewVersion()
     }
     var changes: [Rearrangement<Element>] = []
     byproduct.read { swap(&changes, &unreadChanges) }
-    for change in changes { _ = node.store(change, on: .current) }
-    return changes.isEmpty ? .same : .different
+    for change in changes { node.store(change, on: .current) }
   }
 }
 

@@ -96,8 +96,7 @@ extension AtomicProperty {
     willStore(in: owner, on: scheduler)
     if observerNeeds.contains(.oldBeforeEdit) { old = value }
     edit.apply(to: &value)
-    guard advanceSharedVersion(on: scheduler) else { return }
-    let reactions: DependentList = dependentNeeds.isEmpty ? .empty : tellDependents(edit, of: owner, on: scheduler)
+    let reactions: DependentList = commit(edit, of: owner, on: scheduler)
     let new: Value? = observerNeeds.contains(.newAfterEdit) ? value : nil
     postpone(Subscription.idsSoFar, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
   }

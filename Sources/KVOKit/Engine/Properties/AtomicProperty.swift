@@ -141,8 +141,8 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
 
   @inlinable @inline(never)
   func commitAndUnlock(old: Value?, edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) {
-    guard advanceSharedVersion(on: scheduler) else { return lock.unlock() }
-    let reactions: DependentList = dependentNeeds.isEmpty ? .empty : tellDependents(edit, of: owner, on: scheduler)
+    let reactions: DependentList = commit(edit, of: owner, on: scheduler)
+    guard !observerNeeds.isEmpty || !reactions.isEmpty else { return lock.unlock() }
     let audience: Range<Subscription.ID> = Subscription.idsSoFar
     let new: Value? = observerNeeds.contains(.newAfterEdit) ? value : nil
     guard claimForDelivery(on: scheduler) else {
@@ -174,22 +174,16 @@ final class AtomicProperty<Value>: LockedProperty, @unchecked Sendable {
     return markDependents(after: .store, on: scheduler).notingAtomicWrite(on: scheduler)
   }
 
+  /// Gives an edit that has been stored its version, and tells the dependents.
   @inlinable @inline(never)
-  func tellDependents(_ edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
-    let needs: Dependent.Needs = dependentNeeds
-    if needs.contains(.stores) { tellJournalsOfAtomicWrite(EditStore(edit, to: self, of: owner), on: scheduler) }
-    let reactions: DependentList =
-      needs.contains(.edits)
-      ? markDependents(offering: edit.erased, result: needs.contains(.oldValues) ? .some(value) : nil, on: scheduler)
-      : markDependents(after: .store, on: scheduler)
-    return reactions.notingAtomicWrite(on: scheduler)
-  }
-
-  @usableFromInline
-  func markDependents(offering edit: Edit<Any>, result: Any?, on scheduler: Scheduler) -> DependentList {
-    markDependents(after: .store, on: scheduler) {
-      unsafeDowncast($0, to: WriteListener.self).takeAtomicEdit(of: self, edit, result: result)
+  func commit(_ edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) -> DependentList {
+    let former: Version = version
+    guard advanceSharedVersion(on: scheduler), !dependentNeeds.isEmpty else { return .empty }
+    if dependentNeeds.contains(.stores) {
+      tellJournalsOfAtomicWrite(EditStore(edit, to: self, of: owner), on: scheduler)
     }
+    if hasFeeds { tellFeeds(BoxedEdit(edit), since: former) }
+    return markDependents(after: .store, on: scheduler).notingAtomicWrite(on: scheduler)
   }
 
   @usableFromInline

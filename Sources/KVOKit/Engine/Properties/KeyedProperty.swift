@@ -72,7 +72,10 @@ final class KeyedProperty: Property, @unchecked Sendable {
     }
     for reader in readers { borrow(reader, on: scheduler) }
     // Reading the path will not touch this node, yet a binding must see that something was written.
-    if first.role == .property, !first.traits.contains(.shared) { first.advanceVersion(on: scheduler) }
+    guard first.role == .property, !first.traits.contains(.shared) else { return }
+    let former: Version = first.version
+    first.advanceVersion(on: scheduler)
+    first.tellFeeds(nil, since: former)
   }
 
   func borrow(_ reader: Dependent, on scheduler: Scheduler) {
@@ -93,7 +96,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
     sendPriors(edit: { edit()?.preview }, on: scheduler, sendDirectly: { _, _ in })
     scheduler.holdingDeliveries {
       let (opening, joinsBatch): (OpenChange.Opening, Bool) = change.open(.announcement, of: self, on: scheduler)
-      if joinsBatch { scheduler.atEndOfBatch { self.change.leaveBatch { self.endChange(edit: nil, on: $0) } } }
+      if joinsBatch { scheduler.atEndOfBatch { self.change.leaveBatch(then: self.endChange) } }
       warnDependents(opening, on: scheduler)
       change.pushBracket(at: site, edit: edit(), of: self, on: scheduler)
       // The state behind the property may change at any moment from now on.
@@ -104,23 +107,21 @@ final class KeyedProperty: Property, @unchecked Sendable {
   override func closeBracket(of owner: AnyObject, on scheduler: Scheduler, complete: (AnnouncedEdit) -> Edit<Any>?)
     -> Bool
   {
-    var closed: Edit<Any>??
+    guard change.isInBracket else { return false }
     scheduler.holdingDeliveries {
-      closed = change.popBracket(of: self, on: scheduler, complete: complete)
-      guard closed != nil else { return }
       advanceVersion(on: scheduler)
       for (reader, _) in borrowed.values where reader.role == .cached { reader.noteAnnouncementInParts() }
       markDependents(after: .silentStore, on: scheduler)
+      _ = change.popBracket(of: self, on: scheduler, complete: complete)
     } then: {
-      if let edit: Edit<Any>? = closed { endChange(edit: edit, on: scheduler) }
+      endChange(on: scheduler)
     }
-    return closed != nil
+    return true
   }
 
-  private func endChange(edit: Edit<Any>?, on scheduler: Scheduler) {
+  private func endChange(on scheduler: Scheduler) {
     guard change.close(of: self) != nil else { return }
     selfWhileOpen = nil
-    if let edit { offerToDependents(edit, on: scheduler) }
     let reactions: DependentList = markDependents(after: .close, on: scheduler)
     let formerlyBorrowed: [ObjectIdentifier: (dependent: Dependent, edge: Edge)] = borrowed
     returnBorrowedDependents()

@@ -16,18 +16,11 @@ class OpenChange {
     case announcement
     /// A change within one that is already open.
     case nested
-    /// The first edit of a change that keeps its edits, or a later one. To most observers they are `write` and `nested`.
-    case firstKeptEdit, laterKeptEdit
+    /// An edit that is only a part of the change, as one in a batch is.
+    case mergedEdit
 
-    /// What it is to an observer that does or does not take the edits of a batch as one edit.
-    @inlinable @inline(__always)
-    func seen(takingCombinedEdits: Bool) -> Opening {
-      switch self {
-      case .firstKeptEdit: takingCombinedEdits ? .edit : .write
-      case .laterKeptEdit: takingCombinedEdits ? self : .nested
-      default: self
-      }
-    }
+    /// Whether the change is sure to have stored nothing yet.
+    var isFirst: Bool { self != .nested && self != .mergedEdit }
   }
 
   @usableFromInline
@@ -50,8 +43,6 @@ class OpenChange {
   }
 
   @usableFromInline @exclusivity(unchecked) private(set) final var state: State = .closed
-  /// Whether the change is a batch of nothing but edits, which some observer takes as one. See `StoredChange+Edits.swift`.
-  @usableFromInline @exclusivity(unchecked) final var keepsEdits: Bool = false
   /// How many of the overlapping changes are still open.
   @exclusivity(unchecked) private var depth: Int = 0
   /// That of its latest write in the batch.
@@ -72,9 +63,6 @@ class OpenChange {
   @usableFromInline
   func undoStagedEdit(of property: Property) {}
 
-  /// While the change `keepsEdits`: the collection as it was before them.
-  func erasedValueBeforeEdits(of property: Property) -> Any? { nil }
-
   /// Opens one more of the overlapping changes, which the caller must close.
   ///
   /// - Returns: What observers should take it for, and whether it has just joined a batch. In that case the caller must
@@ -82,23 +70,15 @@ class OpenChange {
   @usableFromInline
   final func open(_ opening: Opening, of property: Property, on scheduler: Scheduler) -> (Opening, joinsBatch: Bool) {
     assert((state == .closed) == (depth == 0))
-    var seen: Opening = state == .closed ? opening : .nested
+    let seen: Opening = state == .closed ? opening : .nested
     // The writes inside an announced edit are what carry it out. Anything else inside a change adds to it.
     if state == .closed { state = .single } else if opening != .write { merge() }
     let joinsBatch: Bool = scheduler.openBatches > 0 && state != .batched
-    if joinsBatch {
-      state = .batched
-      if seen == .edit {
-        keepsEdits = property.observerNeeds.contains(.combinedEdits) || property.dependentNeeds.contains(.combinedEdits)
-        seen = keepsEdits ? .firstKeptEdit : .write
-      }
-    } else if keepsEdits, opening == .edit {
-      seen = .laterKeptEdit
-    }
+    if joinsBatch { state = .batched }
     if state == .batched { provenance = scheduler.provenanceOfWrite }
     depth += joinsBatch ? 2 : 1
     property.traits.insert(.open)
-    return (seen, joinsBatch)
+    return (opening == .edit && state != .single ? .mergedEdit : seen, joinsBatch)
   }
 
   @usableFromInline
@@ -148,7 +128,9 @@ class OpenChange {
       property.advanceVersion(on: scheduler)
       property.markDependents(after: .silentStore, on: scheduler)
     }
-    return .some(state == .single && depth == 1 ? bracket.edit.flatMap(complete) : nil)
+    guard state == .single, depth == 1, let edit: Edit<Any> = bracket.edit.flatMap(complete) else { return .some(nil) }
+    property.tellFeeds(BoxedEdit(edit), since: bracket.version, isAnnounced: true)
+    return edit
   }
 }
 

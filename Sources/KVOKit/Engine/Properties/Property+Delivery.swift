@@ -130,10 +130,9 @@ extension Property {
     if !reactions.isEmpty { reactions.schedule(on: scheduler) }
   }
 
-  /// - Parameter isCombined: Whether the edit stands for all those of a batch, which most observers hear as a setting.
   @inlinable @inline(never)
   final func deliver<Value>(
-    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, as edit: Edit<Value>, isCombined: Bool = false,
+    _ audience: Range<Subscription.ID>, old: Value?, new: Value?, as edit: Edit<Value>,
     to reactions: DependentList, of owner: AnyObject, on scheduler: Scheduler
   ) {
     var reactions: DependentList = reactions
@@ -141,7 +140,7 @@ extension Property {
       if !reactions.isEmpty { reactions = reactions.schedule(before: listed.id, on: scheduler) }
       guard audience.contains(listed.id) else { return }
       let observer: DirectObserver<Value> = unsafeDowncast(listed, to: DirectObserver<Value>.self)
-      if isCombined ? !observer.interest.contains(.wholeEdits) : observer.interest.contains(.wholeValues) {
+      if observer.interest.contains(.wholeValues) {
         observer.receive(Write(audience: audience, old: old, new: new), from: owner, on: scheduler)
       } else {
         edit.forEachNotification(for: observer.interest) { observer.send($0, from: owner, on: scheduler) }

@@ -42,15 +42,10 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
     @inlinable static var newAfterEdit: ObserverNeeds { ObserverNeeds(rawValue: 16) }
     /// An observer has left, so the rest may need less than this says.
     @inlinable static var recount: ObserverNeeds { ObserverNeeds(rawValue: 32) }
-    /// The edits of a batch, as one edit.
-    @inlinable static var combinedEdits: ObserverNeeds { ObserverNeeds(rawValue: 64) }
-    /// The whole collection before the edits of a batch.
-    @inlinable static var oldInBatch: ObserverNeeds { ObserverNeeds(rawValue: 128) }
 
     fileprivate init(of interest: Interest) {
       self = interest.contains(.old) ? [.delivery, .old] : .delivery
       if interest.contains(.prior) { formUnion(.prior) }
-      formUnion(interest.contains(.wholeEdits) ? .combinedEdits : interest.contains(.old) ? .oldInBatch : [])
       if interest.contains(.wholeValues) {
         formUnion(interest.contains(.old) ? [.oldBeforeEdit, .newAfterEdit] : .newAfterEdit)
       }
@@ -116,16 +111,22 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
 
   @usableFromInline
   final func willStoreDuringEffect(in owner: AnyObject, on scheduler: Scheduler) {
-    func makeSnapshot() -> () -> (value: Any, version: Version)? {
-      { [self, handle = weakHandle(to: owner)] in
-        guard let owner: AnyObject = handle.object else { return nil }
-        defer { extendLifetime(owner) }
-        var snapshot: (value: Any, version: Version)?
-        excludingWrites { snapshot = (erasedValue, version) }
-        return snapshot
-      }
-    }
-    noteComingStoreInEffects(value: { erasedValue }, snapshot: makeSnapshot, on: scheduler)
+    rememberOwner(owner)
+    noteComingStoreInEffects(value: { erasedValue }, on: scheduler)
+  }
+
+  /// Lets `snapshot` tell whether the object, in which the value lies, is alive.
+  @usableFromInline
+  final func rememberOwner(_ owner: AnyObject) {
+    _ = weakHandle(to: owner)
+  }
+
+  final override func snapshot(on scheduler: Scheduler) -> Snapshot? {
+    guard let owner: AnyObject = rareFields.owner.load()?.object else { return nil }
+    defer { extendLifetime(owner) }
+    var snapshot: Snapshot?
+    excludingWrites { snapshot = (erasedValue, version) }
+    return snapshot
   }
 
   // MARK: - Adding and removing observers

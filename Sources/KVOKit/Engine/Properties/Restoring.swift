@@ -15,7 +15,7 @@ protocol RestorableProperty {
   func restore(in owner: AnyObject, plan: (Any) -> Restoration?)
 }
 
-protocol LockedRestorableProperty: LockedProperty {
+protocol LockedRestorableProperty: RestorableProperty {
   /// The same, for a caller that has the lock. It returns what must not be released under that.
   func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any?
 }
@@ -91,11 +91,9 @@ extension StoredProperty: RestorableProperty {
   private func carryOut(_ change: Edit<Value>, in owner: AnyObject, on scheduler: Scheduler) -> Value? {
     guard change.kind == .setting else {
       change.apply(to: &storage.pointee)
-      _ = didStore(change, old: nil, isInChange: true, of: owner, on: scheduler)
-      if self.change.keepsEdits { keepEdit(change, of: owner, on: scheduler) }
+      didStore(edit: change, of: owner, on: scheduler)
       return nil
     }
-    assert(!self.change.keepsEdits, "An array's edit has become a setting on being planned again")
     guard let old: Value = change.newValue.map(replaceValue) else { return nil }
     _ = didStore(nil, old: old, isInChange: true, of: owner, on: scheduler)
     if kind == .manual {
@@ -107,29 +105,12 @@ extension StoredProperty: RestorableProperty {
   }
 }
 
-extension AtomicProperty: RestorableProperty {
-  func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
-    // Taking the old value would make an edit copy the collection, but only the plan tells whether it is an edit.
-    var isEdit: Bool = Value.self is any EditableCollection.Type
-    var plans: [Restoration] = []
-    func attempt(_ value: inout Value, _ outcome: inout Outcome) -> Bool {
-      guard let restoration: Restoration = plan(value) else { return true }
-      plans.append(restoration)
-      let change: Edit<Value> = restoration.change.typed()
-      if isEdit, change.kind == .setting { return false }
-      restoration.willStore()
-      RestoredStores.addNextStore(of: self)
-      if change.kind == .setting { value = change.newValue ?? value } else { change.apply(to: &value) }
-      outcome = change.kind == .setting ? .setting : .edit(change)
-      return true
-    }
-    while !mutate(in: owner, isEdit: isEdit, attempt) { isEdit = false }
-    // What they hold must not be released under the lock.
-    extendLifetime(plans)
-  }
-}
-
 extension AtomicProperty: LockedRestorableProperty {
+  func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
+    extendLifetime(
+      Self.withLocks(of: [LockedProperty.Member(self, of: owner)]) { _ in restoreUnderLock(in: owner, plan: plan) })
+  }
+
   func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any? {
     guard let restoration: Restoration = plan(value) else { return nil }
     let (scheduler, change): (Scheduler, Edit<Value>) = (.current, restoration.change.typed())

@@ -103,8 +103,7 @@ extension StoredProperty {
   final func finishStagedEdit(of owner: AnyObject, on scheduler: Scheduler) {
     let edit: Edit<Value> = withChange { $0.takeStagedEdit() }
     scheduler.beginHold()
-    _ = didStore(edit, old: nil, isInChange: true, of: owner, on: scheduler)
-    if withChange({ $0.keepsEdits }) { keepEdit(edit, of: owner, on: scheduler) }
+    didStore(edit: edit, of: owner, on: scheduler)
     scheduler.endHold { endChange(ifOnly: edit, of: owner, on: scheduler) }
   }
 }

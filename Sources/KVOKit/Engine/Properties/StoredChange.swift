@@ -7,14 +7,12 @@ final class StoredChange<Value>: OpenChange {
   @usableFromInline @exclusivity(unchecked) var cohorts: ContiguousArray<Cohort> = []
   /// The last value that journals know of, while the value may be changing without their being told.
   @usableFromInline @exclusivity(unchecked) var valueInJournals: Value?
+  /// For a mutation in place that takes the direct route, and so opens no change.
+  @usableFromInline @exclusivity(unchecked) var valueBeforeMutation: Value?
   /// How many mutations in place have begun and not ended. Tasks that suspend can make that more than one.
   @usableFromInline @exclusivity(unchecked) var mutationCount: Int = 0
   /// See ``StagedEdit``. While there is none it is an empty setting, since an optional of this size is slow to take.
   @usableFromInline @exclusivity(unchecked) var stagedEdit: Edit<Value> = Edit(old: nil, new: nil)
-  /// Those that have been stored, while the change `keepsEdits`.
-  @usableFromInline @exclusivity(unchecked) var keptEdits: [Edit<Value>] = []
-  /// Whether the first cohort was there before the first of them.
-  @usableFromInline @exclusivity(unchecked) var firstCohortHearsKeptEdits: Bool = false
 
   @inlinable
   override init() {
@@ -31,12 +29,6 @@ final class StoredChange<Value>: OpenChange {
     stagedEdit.inverse.apply(to: &unsafeDowncast(property, to: StoredProperty<Value>.self).storage.pointee)
   }
 
-  override func erasedValueBeforeEdits(of property: Property) -> Any? {
-    guard keepsEdits, let owner: AnyObject = property.rareFields.owner.load()?.object else { return nil }
-    defer { extendLifetime(owner) }
-    return valueBeforeKeptEdits(of: unsafeDowncast(property, to: StoredProperty<Value>.self))
-  }
-
   @inlinable @inline(__always)
   func takeStagedEdit() -> Edit<Value> {
     exchange(&stagedEdit, with: Edit(old: nil, new: nil))
@@ -44,16 +36,11 @@ final class StoredChange<Value>: OpenChange {
 
   @inlinable
   func takeOldValue(of property: StoredProperty<Value>, _ opening: Opening) {
-    let need: Property.ObserverNeeds =
-      opening == .edit ? .oldBeforeEdit : opening == .firstKeptEdit ? .oldInBatch : .old
-    let needsOld: Bool = property.observerNeeds.contains(need)
-    if opening == .firstKeptEdit { firstCohortHearsKeptEdits = true }
+    let needsOld: Bool = property.observerNeeds.contains(opening == .edit ? .oldBeforeEdit : .old)
     let (start, end): (Subscription.ID, Subscription.ID) = (firstIDWithoutCohort, Subscription.idsSoFar.upperBound)
     if !cohorts.isEmpty {
       // What began as an edit had not needed its old value until now.
-      if needsOld, opening != .laterKeptEdit, cohorts[0].old == nil {
-        cohorts[0].old = keepsEdits ? valueBeforeKeptEdits(of: property) : property.value
-      }
+      if needsOld, cohorts[0].old == nil { cohorts[0].old = property.value }
       guard end > start, let newest: Subscription.ID = property.newestObserverID, newest >= start else { return }
     }
     cohorts.append((start..<end, needsOld ? property.value : nil))
@@ -91,10 +78,10 @@ final class StoredChange<Value>: OpenChange {
     extendLifetime(unneeded)
   }
 
-  /// For a change that has several cohorts, or none, or whose object has died, or whose edit `isCombined` from a batch's.
+  /// For a change that has several cohorts, or none, or whose object has died.
   @inlinable @inline(never)
   func publishToCohorts(
-    _ edit: @autoclosure () -> Edit<Value>?, isCombined: Bool = false, of property: StoredProperty<Value>,
+    _ edit: @autoclosure () -> Edit<Value>?, of property: StoredProperty<Value>,
     in owner: AnyObject?, on scheduler: Scheduler
   ) {
     let (unneeded, all): (Value?, ContiguousArray<Cohort>) = (valueInJournals.take(), exchange(&cohorts, with: []))
@@ -108,10 +95,7 @@ final class StoredChange<Value>: OpenChange {
       for (position, (audience, old)) in all.enumerated() {
         let reactions: DependentList = position == 0 ? reactions : .empty
         if position == 0, let edit: Edit<Value> = edit() {
-          property.postpone(reactions, of: owner, on: scheduler) { reactions, owner, scheduler in
-            property.deliver(
-              audience, old: old, new: new, as: edit, isCombined: isCombined, to: reactions, of: owner, on: scheduler)
-          }
+          property.postpone(audience, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
         } else {
           property.postpone(audience, old: old, new: new, to: reactions, of: owner, on: scheduler)
         }

@@ -133,6 +133,16 @@ extension StoredProperty {
     return markDependents(after: isInChange ? .storeInOpenChange : .store, on: scheduler)
   }
 
+  /// The same for an edit, which is always part of an open change.
+  @inlinable @inline(__always)
+  final func didStore(edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) {
+    let former: Version = version
+    _ = didStore(edit, old: nil, isInChange: true, of: owner, on: scheduler)
+    guard hasFeeds else { return }
+    rememberOwner(owner)
+    tellFeeds(BoxedEdit(edit), since: former)
+  }
+
   @usableFromInline
   final func didStoreSilently(on scheduler: Scheduler) {
     advanceVersion(on: scheduler)

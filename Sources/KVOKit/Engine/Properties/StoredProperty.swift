@@ -71,11 +71,10 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
     let (opening, joinsBatch): (OpenChange.Opening, Bool) = withChange { $0.open(kind, of: self, on: scheduler) }
     if joinsBatch {
       let handle: WeakHandle = weakHandle(to: owner)
-      scheduler.atEndOfBatch { self.change.leaveBatch { self.endBatchedChange(of: handle.object, on: $0) } }
+      scheduler.atEndOfBatch { self.change.leaveBatch { self.endChangeAsSetting(of: handle.object, on: $0) } }
     }
     if !observerNeeds.isEmpty { withChange { $0.takeOldValue(of: self, opening) } }
     if dependentNeeds.contains(.warning) { warnDependents(opening, on: scheduler) }
-    if opening == .nested { withChange { if $0.keepsEdits { $0.stopKeepingEdits(on: scheduler) } } }
   }
 
   /// Closes a change, and delivers it if it was the last that was open.
@@ -99,7 +98,6 @@ class StoredProperty<Value>: Property, @unchecked Sendable {
   final func endChange(ifOnly edit: Edit<Value>, of owner: AnyObject, on scheduler: Scheduler) {
     guard withChange({ $0.state == .single }) else { return endChangeAsSetting(of: owner, on: scheduler) }
     guard withChange({ $0.close(of: self) }) != nil else { return }
-    if dependentNeeds.contains(.edits) { offerToDependents(edit.erased, on: scheduler) }
     withChange { $0.publish(as: edit, of: self, in: owner, on: scheduler) }
   }
 

@@ -23,14 +23,6 @@ class WriteListener: Dependent, @unchecked Sendable {
   /// must run no user code, and read no atomic property. It can leave such work to `Scheduler.followUp`.
   func inputDidStore(_ input: Property, _ store: Store, on scheduler: Scheduler) {}
 
-  /// For `.edits`. A change of the input has closed, and was nothing but this edit. It must run no user code.
-  func inputDidEdit(_ input: Node, _ edit: Edit<Any>, on scheduler: Scheduler) {}
-
-  /// The same for an atomic input, under the graph lock. A reaction that takes the edit is not marked.
-  ///
-  /// - Parameter result: The whole collection after the edit, if any dependent needs `.oldValues`.
-  func takeAtomicEdit(of input: Node, _ edit: Edit<Any>, result: Any?) -> Bool { false }
-
   /// A computed property that the reaction seems to read is being announced, and is an input until that is over.
   func didGainAnnouncedInput(_ input: KeyedProperty, on scheduler: Scheduler) {}
 
@@ -92,11 +84,6 @@ extension Property {
   @usableFromInline
   final func tellJournals(of store: Store, on scheduler: Scheduler) {
     forEachListener(needing: .stores, on: scheduler) { $0.inputDidStore(self, store, on: scheduler) }
-  }
-
-  @usableFromInline
-  final func offerToDependents(_ edit: Edit<Any>, on scheduler: Scheduler) {
-    forEachListener(needing: .edits, on: scheduler) { $0.inputDidEdit(self, edit, on: scheduler) }
   }
 
   /// Sends the prior notifications for a change that is about to be made, unless the change will have to wait.

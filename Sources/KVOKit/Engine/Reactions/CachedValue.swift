@@ -33,26 +33,25 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 
   /// Stores a result of the formula. One that is no change is stored too, since `==` may compare only a part of it.
   @inlinable @inline(__always)
-  final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) -> Comparison {
+  final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) {
     if _slowPath(recording.traits.contains(.open) || valueBeforeChange != nil) {
       return replaceValueNearChange(with: newValue, isOpen: recording.traits.contains(.open), areSame: areSame)
     }
     let isSame: Bool = if let value { areSame(valueKind, value, newValue) } else { false }
     discard(exchange(&value, with: newValue))
-    return isSame ? .same : .different
+    if !isSame { takeNewVersion() }
   }
 
   @inlinable @inline(never)
-  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: Test) -> Comparison {
+  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: Test) {
     let hasRunBefore: Bool = exchange(&hasRunInOpenChange, with: isOpen)
     let before: (value: Value, version: Version)? = hasRunBefore ? valueBeforeChange : value.map { ($0, version) }
     let isSame: Bool = value.map { areSame(valueKind, $0, newValue) } ?? false
     discard(exchange(&valueBeforeChange, with: isOpen ? before : nil)?.value)
     discard(exchange(&value, with: newValue))
-    if isSame { return .same }
-    guard hasRunBefore, let before, areSame(valueKind, before.value, newValue) else { return .different }
+    if isSame { return }
+    guard hasRunBefore, let before, areSame(valueKind, before.value, newValue) else { return takeNewVersion() }
     rawVersion.store(before.version, ordering: .relaxed)
-    return .same
   }
 
   @inlinable @inline(__always)

@@ -59,7 +59,7 @@ final class Effect: Reaction, @unchecked Sendable {
       body(self, ())
     } inspect: { recording in
       recording.effect = nil
-      recording.ownWrites?.findUnchangedInputs()
+      recording.ownWrites?.findUnchangedInputs(on: scheduler)
       return true
     }
     scheduler.runningEffects &-= 1

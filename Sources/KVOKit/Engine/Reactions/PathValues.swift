@@ -10,7 +10,7 @@ enum PathStep {
   /// Hands the values to the handler, if there is a phase, and forgets them. With `remembering`, the latest one is kept as
   /// the next old value.
   case finish(ChangePhase?, remembering: Bool)
-  indirect case sendEdit(Edit<Any>)
+  case sendEdit(BoxedEdit)
   indirect case remember(Any)
 }
 
@@ -54,8 +54,8 @@ final class PathValues<Value> {
       let (before, after): (Value?, Value?) = (old.take(), new.take())
       if remembering { old = after ?? before }
       if let phase { handler(root, KeyValueChange(phase, old: before, new: after, for: interest)) }
-    case .sendEdit(let edit):
-      handler(root, edit.map { $0 as? Value }.trimmed(to: interest))
+    case .sendEdit(let box):
+      handler(root, box.edit.map { $0 as? Value }.trimmed(to: interest))
     case .remember(let whole):
       old = whole as? Value
     }
