@@ -52,10 +52,9 @@ public struct Observed<Value>: InlineWrapper {
 
     @_transparent _modify {
       var anchor = MutationHold.Anchor()
-      var old: Value?
       let slot: UnsafeMutableRawPointer = slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
-      let mutation = Mutation(.observed, after: slot, in: owner, keeping: &old, at: &anchor)
-      defer { mutation.finish(after: slot, in: owner, old: &old, at: &anchor) }
+      let mutation = Mutation(.observed, of: Value.self, after: slot, in: owner, at: &anchor)
+      defer { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) }
       yield &Slot.address(of: Value.self, after: slot).pointee
     }
   }

@@ -47,13 +47,14 @@ struct MutationHold {
     }
   }
 
-  /// Ends the hold, lets `finish` deliver the mutation itself, and then delivers what has waited.
+  /// Returns the scheduler of the thread that the mutation has ended on. The caller must flush it.
   @inlinable @inline(__always)
-  func end(then finish: (Scheduler) -> Void) {
-    if let scheduler { scheduler.borrow { $0.holds &-= 1 } } else { TaskHold.end() }
-    (scheduler ?? Scheduler.unretainedCurrent).borrow { scheduler in
-      finish(scheduler)
-      scheduler.flush()
+  func end() -> Unmanaged<Scheduler> {
+    guard let scheduler else {
+      TaskHold.end()
+      return Scheduler.unretainedCurrent
     }
+    scheduler.borrow { $0.holds &-= 1 }
+    return scheduler
   }
 }
