@@ -5,14 +5,18 @@ import Synchronization
 /// The standard library's `AtomicLazyReference` is not specialised, and each load from it looks up type metadata.
 @usableFromInline
 package struct LazyReference<Object: AnyObject>: ~Copyable {
-  @usableFromInline let storage: Atomic<Unmanaged<Object>?> = Atomic(nil)
+  /// The address, or zero. In a debug build, an atomic of a generic type would make the same look-ups.
+  @usableFromInline let storage: Atomic<UInt> = Atomic(0)
 
   package init() {}
 
-  deinit { storage.load(ordering: .acquiring)?.release() }
+  deinit { unretained?.release() }
 
   /// Valid for as long as this reference is.
-  @inlinable var unretained: Unmanaged<Object>? { storage.load(ordering: .acquiring) }
+  @inlinable @_transparent var unretained: Unmanaged<Object>? {
+    guard let address = UnsafeRawPointer(bitPattern: storage.load(ordering: .acquiring)) else { return nil }
+    return .fromOpaque(address)
+  }
 
   @inlinable
   package func load() -> Object? {
@@ -21,20 +25,19 @@ package struct LazyReference<Object: AnyObject>: ~Copyable {
 
   /// Only while no other thread can see this reference, which saves a locked instruction.
   func initialise(to object: Object) {
-    storage.store(.passRetained(object), ordering: .relaxed)
+    storage.store(UInt(bitPattern: Unmanaged.passRetained(object).toOpaque()), ordering: .relaxed)
   }
 
   /// Returns the object that is stored afterwards.
   @usableFromInline
   package func storeIfNil(_ object: Object) -> Object {
     let reference: Unmanaged<Object> = .passRetained(object)
-    guard
-      let earlier: Unmanaged<Object> = storage.compareExchange(
-        expected: nil, desired: reference, ordering: .acquiringAndReleasing
-      ).original
-    else { return object }
+    let address = UInt(bitPattern: reference.toOpaque())
+    if storage.compareExchange(expected: 0, desired: address, ordering: .acquiringAndReleasing).exchanged {
+      return object
+    }
     reference.release()
-    return earlier.takeUnretainedValue()
+    return load().unsafelyUnwrapped
   }
 }
 

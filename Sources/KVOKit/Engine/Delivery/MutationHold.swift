@@ -36,15 +36,20 @@ struct MutationHold {
     }
   }
 
-  /// The usual end, which is small enough to inline. If it returns false, the caller must call `end` instead.
+  /// The end of a mutation that has nothing of its own to deliver. Usually nothing waits either, which is small to inline.
   @inlinable @inline(__always)
-  func endIfNothingWaits() -> Bool {
-    guard let scheduler else { return false }
-    return scheduler.borrow { scheduler in
+  func endAndFlush() {
+    let isDone: Bool? = scheduler?.borrow { scheduler in
       if scheduler.hasWaitingWork || scheduler.hasGarbage { return false }
       scheduler.holds &-= 1
       return true
     }
+    guard case true? = isDone else { return endAndFlushSlowly() }
+  }
+
+  @usableFromInline
+  func endAndFlushSlowly() {
+    end().borrow { $0.flush() }
   }
 
   /// Returns the scheduler of the thread that the mutation has ended on. The caller must flush it.

@@ -13,6 +13,8 @@ enum TaskHold {
   private struct Hold {
     var depth: Int = 0
     var work: WaitingWork = WaitingWork()
+    /// Asking `work` itself would be half of what a hold costs in a debug build.
+    var hasWork: Bool = false
   }
 
   /// Unchecked because only the seated task touches `seat`.
@@ -99,12 +101,17 @@ enum TaskHold {
   static func end() {
     update { hold in
       hold.depth &-= 1
-      if hold.depth == 0, !hold.work.isEmpty { Scheduler.current.resume(exchange(&hold.work, with: WaitingWork())) }
+      guard hold.depth == 0, hold.hasWork else { return }
+      hold.hasWork = false
+      Scheduler.current.resume(exchange(&hold.work, with: WaitingWork()))
     }
   }
 
   static func keep(_ work: WaitingWork) {
-    update { $0.work.append(work) }
+    update { hold in
+      hold.work.append(work)
+      hold.hasWork = true
+    }
   }
 
   /// Lends the task's turn to its thread, whose next flush gives it back.

@@ -43,7 +43,7 @@ struct Mutation {
   ) {
     if needsExclusiveAccess(type) { kvo_end_access(anchor) }
     MutationHold.keep(anchor)
-    if case .unobserved = route, Slot.isUnwatched(slot), hold.endIfNothingWaits() { return }
+    if case .unobserved = route, Slot.isUnwatched(slot) { return hold.endAndFlush() }
     StoredProperty<Value>.end(self, after: slot, in: owner)
   }
 }
