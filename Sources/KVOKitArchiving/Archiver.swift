@@ -51,9 +51,9 @@ public struct Archiver: Sendable {
   ///
   /// - Complexity: Linear in the size of the archive.
   public func unarchive<Root: Archivable>(_ type: Root.Type, from data: Data) throws(ArchiveError) -> Root {
-    let reader = DocumentReader(catalog(for: type))
-    let root: Root = try reader.load(type, from: data, version: version).root
-    reader.releaseObjects(keeping: root)
+    let reader = ArchiveReader(catalog(for: type), version: version)
+    let root: Root = try reader.load(type, from: data).root
+    reader.members.releaseObjects(keeping: root)
     return root
   }
 
@@ -84,13 +84,14 @@ public struct Archiver: Sendable {
     of type: Root.Type, from data: Data, isolation: (any Actor)? = #isolation, fileID: String = #fileID,
     line: Int = #line
   ) throws(ArchiveError) -> Replica<Root> {
-    let reader = DocumentReader(catalog(for: type))
-    let (root, position): (Root, FeedPosition?) = try reader.load(type, from: data, version: version)
+    let reader = ArchiveReader(catalog(for: type), version: version)
+    let (root, position): (Root, FeedPosition?) = try reader.load(type, from: data)
     guard let position else {
-      reader.releaseObjects(keeping: nil)
+      reader.members.releaseObjects(keeping: nil)
       throw ArchiveError(.otherFeed, "No patch can follow this archive. Start a replica from a feed's archive().")
     }
-    return Replica(root, reader, at: position, Request([.old, .new], on: isolation, fileID, line))
+    return Replica(
+      root, reader.members, reader.classes, at: position, Request([.old, .new], on: isolation, fileID, line))
   }
 
   private func catalog(for root: any Archivable.Type) -> ClassCatalog {

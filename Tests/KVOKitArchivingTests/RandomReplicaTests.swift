@@ -177,9 +177,11 @@ private final class Renamer {
         (0..<6).filter { take(tag, from: catalog, at: $0) }.map { (catalog, $0) }
       }
       // There are few names, so a tag often becomes equal to another.
-      switch random.below(3) {
+      switch random.below(5) {
       case 0: tag.name = "\(random.below(4))"
       case 1: tag.word.text = "\(random.below(2))"
+      case 2: tag.word.forms = random.below(2) == 0 ? [] : [make { $0.text = "\(random.below(2))" }]
+      case 3: tag.word.mutableSetValue(for: \.forms).insert(make { $0.text = "\(random.below(3))" })
       default: tag.synonyms = random.below(2) == 0 ? [] : [make { $0.text = "\(random.below(2))" }]
       }
       for (catalog, place) in places where random.below(4) > 0 { put(tag, in: catalog, at: place) }

@@ -53,8 +53,10 @@ final class ArchivedClass: @unchecked Sendable {
     let renames: [(key: String, value: String)] = lineage.flatMap { $0.formerKeys.sorted(by: <) }
     let base: any Archivable.Type = lineage.last ?? type
     hiddenRenames = HiddenRenames(in: type, named: name, base: base)
-    let all: [ArchivedField] = stored.map { field in
-      ArchivedField(field, formerNames: renames.filter { $0.value == field.name }.map(\.key))
+    let all: [ArchivedField] = stored.enumerated().map { index, field in
+      ArchivedField(
+        field, position: stored[..<index].count { $0.role != .other },
+        formerNames: renames.filter { $0.value == field.name }.map(\.key))
     }
     nestedFields = Result { [name] () throws(ArchiveError) in try NestedField.list(all, of: name, base: base) }
     fields = all.filter { $0.stored.role != .other }

@@ -8,6 +8,8 @@ final class ArchivedField {
   }
 
   let stored: StoredField
+  /// Its index in the `fields` of its class, if it is among them.
+  let position: Int
   let stage: Stage
   let key: Key
   let formerKeys: [Key]
@@ -27,7 +29,8 @@ final class ArchivedField {
     stored.role == .wrapped || !(stored.type is AnyClass) && ObjectHashing.refersToObjects(stored.type)
   }
 
-  init(_ stored: StoredField, formerNames: [String]) {
+  init(_ stored: StoredField, position: Int, formerNames: [String]) {
+    self.position = position
     (self.stored, key, formerKeys) = (stored, Key(stored.name), formerNames.map(Key.init(_:)))
     shortcut = Shortcut(for: stored.type)
     hashing = ObjectHashing(in: stored.type)
@@ -74,16 +77,25 @@ final class ArchivedField {
       stored.restore(in: object, willStore: {}, plan: { _ in Edit(old: nil, new: .some(value)) })
       return true
     }
-    let address: UnsafeMutableRawPointer = address(in: object)
     func wrap<Wrapper: _PlainlyCoded>(_: Wrapper.Type) {
-      address.assumingMemoryBound(to: Wrapper.self).pointee = Wrapper(wrappedValue: value as! Wrapper._Value)
+      address(in: object).assumingMemoryBound(to: Wrapper.self).pointee = Wrapper(
+        wrappedValue: value as! Wrapper._Value)
     }
     func assign<Value>(_: Value.Type) {
-      (address - stored.offset + stored.valueOffset).assumingMemoryBound(to: Value.self).pointee = value as! Value
+      valueAddress(in: object).assumingMemoryBound(to: Value.self).pointee = value as! Value
     }
     if stored.isWeak, let wrapper { wrap(wrapper) } else { _openExistential(stored.type, do: assign) }
     extendLifetime(object)
     return false
+  }
+
+  /// Where the value lies, if a store may go straight there. Not for a weak property.
+  func unwatchedAddress(in object: AnyObject) -> UnsafeMutableRawPointer? {
+    stored.isUnwatched(in: object) ? valueAddress(in: object) : nil
+  }
+
+  private func valueAddress(in object: AnyObject) -> UnsafeMutableRawPointer {
+    Unmanaged.passUnretained(object).toOpaque() + stored.valueOffset
   }
 
   private func address(in object: AnyObject) -> UnsafeMutableRawPointer {
@@ -107,6 +119,11 @@ final class ArchivedField {
   func encodable(_ value: Any) throws(ArchiveError) -> any Encodable {
     func cast<Value: Encodable>(to _: Value.Type) -> any Encodable { value as! Value }
     return if let sortable { sortable.sorted(value) } else { cast(to: try codableType()) }
+  }
+
+  func decode(from values: KeyedDecodingContainer<Key>, forKey key: Key, _ references: References) throws -> Any {
+    guard stored.isWeak else { return try values.decode(codableType(), forKey: key) }
+    return try weakValue(for: values.decodeIfPresent(Int.self, forKey: key), references)
   }
 
   /// The value of a weak property that refers to an object, or to none. Its type need not be `Codable`.

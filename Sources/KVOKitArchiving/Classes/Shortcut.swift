@@ -31,31 +31,72 @@ enum Shortcut {
   }
 
   /// Nil if the value is missing, or is anything that the generic calls should report.
-  func decode(from record: KeyedDecodingContainer<Key>, forKey key: Key, _ references: References) -> Any? {
+  func decode(from record: KeyedDecodingContainer<Key>, forKey key: Key) -> Value? {
     switch self {
-    case .string: try? record.decode(String.self, forKey: key)
-    case .int: try? record.decode(Int.self, forKey: key)
-    case .double: try? record.decode(Double.self, forKey: key)
-    case .bool: try? record.decode(Bool.self, forKey: key)
-    case .objects(let type): try? type.decode(from: record.nestedUnkeyedContainer(forKey: key), references)
+    case .string: try? .string(record.decode(String.self, forKey: key))
+    case .int: try? .int(record.decode(Int.self, forKey: key))
+    case .double: try? .double(record.decode(Double.self, forKey: key))
+    case .bool: try? .bool(record.decode(Bool.self, forKey: key))
+    case .objects(let type): try? .objects(type, Self.numbers(in: record.nestedUnkeyedContainer(forKey: key)))
+    }
+  }
+
+  private static func numbers(in list: consuming any UnkeyedDecodingContainer) throws -> [Int] {
+    var numbers: [Int] = []
+    while !list.isAtEnd { numbers.append(try list.decode(Int.self)) }
+    return numbers
+  }
+}
+
+extension Shortcut {
+  /// A decoded value. Objects are still numbers, since they may not have been made yet.
+  enum Value {
+    case string(String)
+    case int(Int)
+    case double(Double)
+    case bool(Bool)
+    case objects(any ObjectArray.Type, [Int])
+
+    func boxed(_ references: References) throws -> Any {
+      switch self {
+      case .string(let value): value
+      case .int(let value): value
+      case .double(let value): value
+      case .bool(let value): value
+      case .objects(let type, let numbers): try type.init(numbers: numbers, references)
+      }
+    }
+
+    /// - Parameter address: Holds a value of the same type.
+    func write(to address: UnsafeMutableRawPointer, _ references: References) throws {
+      func assign<Stored>(_ value: Stored) { address.assumingMemoryBound(to: Stored.self).pointee = value }
+      func assign<Objects: ObjectArray>(_: Objects.Type, _ numbers: [Int]) throws {
+        assign(try Objects(numbers: numbers, references))
+      }
+      switch self {
+      case .string(let value): assign(value)
+      case .int(let value): assign(value)
+      case .double(let value): assign(value)
+      case .bool(let value): assign(value)
+      case .objects(let type, let numbers): try assign(type, numbers)
+      }
     }
   }
 }
 
 protocol ObjectArray {
+  init(numbers: [Int], _ references: References) throws
   /// The array holds its objects strongly, so each has a number.
   static func numbers(of value: Any, _ references: References) -> [Int]
-  static func decode(from list: any UnkeyedDecodingContainer, _ references: References) throws -> Any
 }
 
 extension Array: ObjectArray where Element: Archivable {
-  static func numbers(of value: Any, _ references: References) -> [Int] {
-    (value as! Self).compactMap { references.number($0) }
+  init(numbers: [Int], _ references: References) throws {
+    self = []
+    for number in numbers { append(try references.object(number, as: Element.self)) }
   }
 
-  static func decode(from list: any UnkeyedDecodingContainer, _ references: References) throws -> Any {
-    var (list, objects): (any UnkeyedDecodingContainer, Self) = (list, [])
-    while !list.isAtEnd { objects.append(try references.object(list.decode(Int.self), as: Element.self)) }
-    return objects
+  static func numbers(of value: Any, _ references: References) -> [Int] {
+    (value as! Self).compactMap { references.number($0) }
   }
 }

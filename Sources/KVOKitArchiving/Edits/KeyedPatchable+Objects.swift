@@ -43,7 +43,7 @@ extension KeyedPatchable {
 }
 
 /// Tells apart keys that were distinct when they were stored, although they may have become equal since.
-private struct SameKey<Key: Hashable>: Hashable {
+struct SameKey<Key: Hashable>: Hashable {
   let key: Key
 
   static func == (one: Self, other: Self) -> Bool { one.key == other.key && Differences.areSame(one.key, other.key) }

@@ -8,6 +8,8 @@ protocol KeyedPatchable: Patchable, Collection, Codable {
   var entryKeys: EntryKeys { get }
   func netChange(after stores: [Edit<Self>]) -> Differences.Entries<EntryKey, Self>
   func entries(like keys: [EntryKey]) -> Self
+  /// Of the entries with equal keys, the first is kept.
+  init(rehashing entries: [Element])
 }
 
 extension KeyedPatchable {
@@ -43,9 +45,11 @@ extension KeyedPatchable {
 extension Set: Patchable, KeyedPatchable where Element: Codable {
   var entryKeys: Self { self }
   func entries(like keys: [Element]) -> Self { subset(like: keys) }
+  init(rehashing entries: [Element]) { self.init(entries) }
 }
 
 extension Dictionary: Patchable, KeyedPatchable where Key: Codable, Value: Codable {
   var entryKeys: Keys { keys }
   func entries(like keys: [Key]) -> Self { subset(like: keys) }
+  init(rehashing entries: [Element]) { self.init(entries.lazy.map { ($0.key, $0.value) }) { first, _ in first } }
 }

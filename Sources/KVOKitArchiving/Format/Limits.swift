@@ -25,17 +25,21 @@ enum Limits {
   /// Foundation's own limit of nesting is 512, at which decoding a recursive value overflows a stack of 512 KB. And it writes
   /// a `Decimal` that is not a number as a bare `NaN`, which is not JSON.
   private static func offsetOfFault(in bytes: UnsafeRawBufferPointer, refusingNaN: Bool) -> Int? {
-    var (offset, depth, isInString): (Int, Int, Bool) = (0, 0, false)
+    var (offset, depth): (Int, Int) = (0, 0)
     while offset < bytes.count {
       switch bytes[offset] {
-      case UInt8(ascii: "\""): isInString.toggle()
-      case UInt8(ascii: "\\"): offset += 1
-      case UInt8(ascii: "["), UInt8(ascii: "{"): if !isInString { depth += 1 }
-      case UInt8(ascii: "]"), UInt8(ascii: "}"): if !isInString { depth -= 1 }
-      case UInt8(ascii: "N"): if refusingNaN, !isInString { return offset }
+      case UInt8(ascii: "\""):
+        offset += 1
+        while offset < bytes.count, bytes[offset] != UInt8(ascii: "\"") {
+          offset += bytes[offset] == UInt8(ascii: "\\") ? 2 : 1
+        }
+      case UInt8(ascii: "["), UInt8(ascii: "{"):
+        depth += 1
+        if depth > Archiver.maximumNesting { return offset }
+      case UInt8(ascii: "]"), UInt8(ascii: "}"): depth -= 1
+      case UInt8(ascii: "N") where refusingNaN: return offset
       default: break
       }
-      if depth > Archiver.maximumNesting { return offset }
       offset += 1
     }
     return nil

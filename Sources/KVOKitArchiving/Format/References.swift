@@ -23,10 +23,19 @@ final class References: @unchecked Sendable {
 
   func object<Value>(_ number: Int, as type: Value.Type) throws -> Value {
     let object: AnyObject = try lookUp(number)
-    guard let typed = object as? Value else {
-      throw ArchiveError(.wrongType, "Object \(number) is of class \(Swift.type(of: object)), not \(type).")
-    }
+    guard let typed = object as? Value else { throw Self.mismatch(of: object, number, with: type) }
     return typed
+  }
+
+  /// The same for a type that is known to be a class, to which the cast is far quicker.
+  func object<Object: AnyObject>(_ number: Int, as type: Object.Type) throws -> Object {
+    let object: AnyObject = try lookUp(number)
+    guard let typed = object as? Object else { throw Self.mismatch(of: object, number, with: type) }
+    return typed
+  }
+
+  private static func mismatch(of object: AnyObject, _ number: Int, with type: Any.Type) -> ArchiveError {
+    ArchiveError(.wrongType, "Object \(number) is of class \(Swift.type(of: object)), not \(type).")
   }
 
   func encode(inLines: Bool = false, _ body: @escaping (any Encoder) throws -> Void) throws(ArchiveError) -> Data {

@@ -4,7 +4,7 @@ import KVOKit
 enum Disposal {
   /// Each object goes before those that it holds, so a long chain needs no deep stack. Cycles would never go, so the links
   /// of the objects that remain are set back to what `init()` gives.
-  static func release(_ members: [DocumentReader.Member]) {
+  static func release(_ members: consuming [MemberTable.Member]) {
     guard !members.isEmpty else { return }
     let positions = [ObjectIdentifier: Int](zip(members.map { ObjectIdentifier($0.object) }, 0...)) { first, _ in first
     }
@@ -12,9 +12,10 @@ enum Disposal {
     var holderCounts: [Int] = Array(repeating: 0, count: members.count)
     for target in targets.joined() { holderCounts[target] += 1 }
 
-    var unheld: [Int] = members.indices.filter { holderCounts[$0] == 0 }
+    var remaining: [MemberTable.Member?] = exchange(&members, with: [])
+    var unheld: [Int] = remaining.indices.filter { holderCounts[$0] == 0 }
     while let position: Int = unheld.popLast() {
-      members[position].letGo()
+      remaining[position] = nil
       for target in targets[position] {
         holderCounts[target] -= 1
         if holderCounts[target] == 0 { unheld.append(target) }
@@ -22,7 +23,7 @@ enum Disposal {
     }
 
     withBatchedChanges {
-      for (member, holderCount) in zip(members, holderCounts) where holderCount > 0 {
+      for case let member? in remaining {
         let blank: AnyObject = member.type.type.init()
         for field in member.links { field.store(field.value(in: blank), in: member.object) }
       }

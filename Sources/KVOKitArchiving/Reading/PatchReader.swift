@@ -2,38 +2,30 @@ import Foundation
 import KVOKit
 
 /// Applies one patch to a replica. All of it is read and checked before anything is stored.
-///
-/// The patch may change what objects are hashed by. So members and keys are removed first, under their old hash values, and
-/// are put in last, under their new ones.
 final class PatchReader {
-  private typealias Member = DocumentReader.Member
-  private typealias Plan = (Any) -> Edit<Any>?
+  private typealias Member = MemberTable.Member
+  private typealias Plan = PropertyChange.Plan
 
-  private struct Change {
-    let member: Member
-    let field: ArchivedField
-    /// The steps that remove objects from a set, or keys with objects from a dictionary.
-    var removals: [Plan] = []
-    var plans: [Plan]
-    /// Reads `plans` afresh. Nil unless that hashes objects.
-    var reread: (() throws -> [Plan])?
-  }
-
-  private let document: DocumentReader
-  private var changes: [Change] = []
+  private let members: MemberTable
+  private let classes: SeenClasses
+  private var maker: ObjectMaker
+  /// Nil if no object joins.
+  private var filler: ObjectFiller?
+  private var joiningNumbers: Set<Int> = []
+  private var changes: [PropertyChange] = []
   private var changed: Set<PropertyKey> = []
   private var departures: [Int] = []
   /// Those that have left, or were made for a patch that turned out to be bad.
   private var departed: [Member] = []
 
-  init(_ document: DocumentReader) {
-    self.document = document
+  init(_ members: MemberTable, _ classes: SeenClasses) {
+    (self.members, self.classes, maker) = (members, classes, ObjectMaker(members, classes))
   }
 
   /// The caller must be in a batch.
   func read(_ data: Data, after position: FeedPosition) throws(ArchiveError) {
     do {
-      try document.references.decode(data) { [self] decoder in
+      try members.references.decode(data) { [self] decoder in
         guard var patch: any UnkeyedDecodingContainer = try? decoder.unkeyedContainer(),
           let format: Int = try? patch.decode(Int.self)
         else { throw ArchiveError(.damaged, "The data is JSON, but not a patch: it does not begin with a format.") }
@@ -41,18 +33,16 @@ final class PatchReader {
         try Checksum.check(data)
         try Self.check(FeedPosition(feed: patch.decode(String.self), number: patch.decode(Int.self)), follows: position)
 
-        try document.makeObjects(from: patch.nestedUnkeyedContainer())
-        try document.fillObjects()
-        try document.draftHashedValues()
+        try readObjects(from: patch.nestedUnkeyedContainer())
         var list: any UnkeyedDecodingContainer = try patch.nestedUnkeyedContainer()
         while !list.isAtEnd { try readChange(from: list.nestedUnkeyedContainer()) }
         departures = try patch.decode([Int].self)
-        for number in departures { _ = try document.member(number) }
+        for number in departures { _ = try members.member(number) }
         if departures.contains(Format.rootNumber) { throw ArchiveError(.damaged, "The patch removes the root.") }
       }
     } catch {
-      changes = []
-      departed = document.rollBack()
+      (changes, filler) = ([], nil)
+      departed = maker.rollBack()
       throw error
     }
   }
@@ -70,13 +60,22 @@ final class PatchReader {
     }
   }
 
+  private func readObjects(from list: any UnkeyedDecodingContainer) throws {
+    try maker.makeObjects(from: list)
+    guard !maker.records.all.isEmpty else { return }
+    joiningNumbers = Set(maker.records.all.map(\.member.number))
+    filler = ObjectFiller(maker.records, members, classes)
+    try filler?.fill()
+    try filler?.draftHashedValues()
+  }
+
   private func readChange(from parts: any UnkeyedDecodingContainer) throws {
     var parts: any UnkeyedDecodingContainer = parts
     let (verb, number, name): (ChangeVerb, Int, String) = (
       try parts.decode(ChangeVerb.self), try parts.decode(Int.self), try parts.decode(String.self)
     )
     // As in an archive, what the program lacks is passed over.
-    guard let member: Member = try document.member(number), let field: ArchivedField = member.type.field(named: name)
+    guard let member: Member = try members.member(number), let field: ArchivedField = member.type.field(named: name)
     else {
       return
     }
@@ -85,7 +84,7 @@ final class PatchReader {
         throw ArchiveError(.wrongType, "The patch changes a constant.")
       }
       let property = PropertyKey(owner: ObjectIdentifier(member.object), offset: field.stored.offset)
-      guard member.isFilled, changed.insert(property).inserted else {
+      guard !joiningNumbers.contains(number), changed.insert(property).inserted else {
         throw ArchiveError(.damaged, "The patch has the property twice.")
       }
       changes.append(try change(verb, to: field, of: member, from: parts))
@@ -96,15 +95,17 @@ final class PatchReader {
 
   private func change(
     _ verb: ChangeVerb, to field: ArchivedField, of member: Member, from parts: any UnkeyedDecodingContainer
-  ) throws -> Change {
+  ) throws -> PropertyChange {
     var parts: any UnkeyedDecodingContainer = parts
     if verb == .edit { parts = try parts.nestedUnkeyedContainer() }
-    var change = Change(member: member, field: field, plans: try plans(verb, for: field, of: member, from: parts))
+    var change = PropertyChange(
+      members: members, member: member, field: field, verb: verb,
+      plans: try plans(verb, for: field, of: member, from: parts))
     guard field.hashing != nil else { return change }
     if verb == .edit, field.stored.type is any KeyedPatchable.Type {
       for _ in 0..<parts.skipSteps(.remove) { change.removals.append(change.plans.removeFirst()) }
     }
-    change.reread = { [unowned self, parts] in try plans(verb, for: field, of: member, from: parts) }
+    change.reread = { [unowned self, parts] in try? plans(verb, for: field, of: member, from: parts) }
     return change
   }
 
@@ -123,49 +124,32 @@ final class PatchReader {
       let value: Any = try parts.decode(field.codableType())
       return [{ _ in Edit(old: nil, new: .some(value)) }]
     }
-    let value: Any = try field.weakValue(for: parts.decode(Int?.self), document.references)
+    let value: Any = try field.weakValue(for: parts.decode(Int?.self), members.references)
     return [
-      { [document] in document.areSameInDocument($0, value, of: field) ? nil : Edit(old: nil, new: .some(value)) }
+      { [members] in members.areSameInDocument($0, value, of: field) ? nil : Edit(old: nil, new: .some(value)) }
     ]
   }
 
   /// The caller must be in the batch in which the patch was read.
-  func commit(unheardBy log: StoreLog) {
-    let changes: [Change] = exchange(&self.changes, with: [])
-    document.storeLinks()
-    for change in changes { Self.make(change.removals, of: change, unheardBy: log) }
-    for change in changes where change.reread == nil { Self.make(change.plans, of: change, unheardBy: log) }
-    for change in changes {
-      guard let reread: () throws -> [Plan] = change.reread else { continue }
-      document.hashingQueue.add(for: change.member) {
-        let plans: [Plan] = (try? reread()) ?? change.plans
-        return { Self.make(plans, of: change, unheardBy: log) }
-      }
-    }
-    document.queueHashedValues { store in
+  ///
+  /// - Throws: Only if hash values never settle, which does not show before the stores have been made.
+  func commit(unheardBy log: StoreLog) throws {
+    let (changes, filler): ([PropertyChange], ObjectFiller?) = (
+      exchange(&self.changes, with: []), exchange(&self.filler, with: nil)
+    )
+    defer { departed = members.remove(departures) }
+    let hashed = HashedChanges(changes.filter { $0.field.hashing != nil }, unheardBy: log)
+    filler?.storeLinks()
+    hashed.removeKeys()
+    for change in changes where change.field.hashing == nil { change.make(change.plans, unheardBy: log) }
+
+    // A new object may have joined the document by the time of such a store.
+    let joining: [HashedValue]? = filler?.hashedValues { store in
       log.skipNextStore(true)
       store()
       log.skipNextStore(false)
     }
-    // Each job falls back on what was read before, so none throws.
-    try? document.hashingQueue.run()
-    document.commit()
-    departed = document.remove(departures)
-  }
-
-  private static func make(_ plans: [Plan], of change: Change, unheardBy log: StoreLog) {
-    let (member, field): (Member, ArchivedField) = (change.member, change.field)
-    for plan in plans {
-      if field.stored.role == .wrapped {
-        field.stored.restore(in: member.object, willStore: { log.skipNextStore(true) }, plan: plan)
-        log.skipNextStore(false)
-      } else {
-        let old: Any = field.value(in: member.object)
-        guard let new: Any = plan(old)?.newValue else { continue }
-        member.formerConstants.append(old)
-        field.store(new, in: member.object)
-      }
-    }
+    try hashed.finish(with: joining ?? [])
   }
 
   func releaseDeparted() {

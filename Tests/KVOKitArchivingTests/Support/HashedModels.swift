@@ -2,12 +2,13 @@ import KVOKitArchiving
 
 final class Word: Archivable, Hashable {
   @Observed var text = ""
+  @Observed var forms: Set<Word> = []
 
   static func == (one: Word, other: Word) -> Bool { one.text == other.text }
   func hash(into hasher: inout Hasher) { hasher.combine(text) }
 }
 
-/// It is hashed by a value, through a link, and by a set of objects.
+/// It is hashed by a value and by a set of objects, both its own and through a link.
 final class Tag: Archivable, Hashable {
   let word = Word()
   @Observed var name = ""
@@ -16,7 +17,7 @@ final class Tag: Archivable, Hashable {
   init() {}
   init(_ name: String) { self.name = name }
 
-  var summary: String { "\(name)/\(word.text)/\(synonyms.map(\.text).sorted())" }
+  var summary: String { "\(name)/\(word.text)/\(word.forms.map(\.text).sorted())/\(synonyms.map(\.text).sorted())" }
 
   static func == (one: Tag, other: Tag) -> Bool { one.summary == other.summary }
   func hash(into hasher: inout Hasher) { hasher.combine(summary) }
