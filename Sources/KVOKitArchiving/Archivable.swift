@@ -13,7 +13,7 @@
 ///
 /// Do not write `init(from:)` or `encode(to:)`. Under any coder but an archiver, the class has the nested form that Swift
 /// would synthesise, and encoding a cycle throws.
-public protocol Archivable: KeyValueObservable, Codable, _Replaceable, _CodedByKVOKit {
+public protocol Archivable: KeyValueObservable, Codable, _CodedByKVOKit {
   /// The keys under any coder but an archiver, if the class declares them. They must be as accessible as the class.
   ///
   /// Swift looks them up in the class that declares the conformance. The properties of a subclass have their own names.
@@ -35,10 +35,8 @@ public protocol Archivable: KeyValueObservable, Codable, _Replaceable, _CodedByK
   static var formerKeys: [String: String] { get }
 }
 
-/// Not API. Only a protocol that is not bound to classes can have an initialiser that returns an existing object.
-public protocol _Replaceable {}
-
-extension _Replaceable {
+// Only a protocol that is not bound to classes can have an initialiser that returns an existing object.
+extension _CodedByKVOKit {
   fileprivate init(existing: Self) {
     self = existing
   }

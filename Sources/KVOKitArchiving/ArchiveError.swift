@@ -19,10 +19,9 @@ public struct ArchiveError: Error, Hashable, CustomStringConvertible, LocalizedE
     public static let tooLarge: Kind = Kind(description: "tooLarge")
     /// An object's class is neither listed nor declared by a property, or two such classes have one name.
     public static let unknownClass: Kind = Kind(description: "unknownClass")
-    /// A value is not `Codable` or failed to encode, or an object would lose its identity.
+    /// The model needs mending: a value is not `Codable` or failed to encode, an object would lose its identity, or a class's
+    /// keys would lose data.
     public static let notArchivable: Kind = Kind(description: "notArchivable")
-    /// A property of a subclass looks renamed, and KVOKit cannot see that subclass's `formerKeys` or `CodingKeys`.
-    public static let hiddenRename: Kind = Kind(description: "hiddenRename")
     /// The patch is not of the feed that the replica follows, or the archive is of no feed.
     public static let otherFeed: Kind = Kind(description: "otherFeed")
     /// The replica has this patch already.

@@ -12,13 +12,7 @@ import KVOKit
 /// A document is its root, and every observable object that it holds strongly through wrapped properties and constants.
 /// Shared objects, cycles, subclasses and weak links within the document all come back as they were.
 public struct Archiver: Sendable {
-  /// The most bytes that an archive or a patch may have: 1 GiB.
-  public static let maximumByteCount: Int = 1 << 30
-  /// How many JSON arrays and objects may lie inside one another. Only values nest: links between objects add nothing.
-  public static let maximumNesting: Int = 128
-
-  /// The version of the program's model, which is written into archives.
-  public let version: Int
+  private let version: Int
   /// Not kept as `Archivable`, since that conformance may belong to an actor.
   private let subclasses: [AnyClass]
 
@@ -26,7 +20,7 @@ public struct Archiver: Sendable {
   ///
   /// - Parameters:
   ///   - subclasses: The classes that occur in a document although no property is declared with them.
-  ///   - version: Raise it when older programs should refuse new archives.
+  ///   - version: That of the model, which is written into archives. Raise it when older programs should refuse new archives.
   public init(subclasses: [any Archivable.Type] = [], version: Int = 1) {
     (self.subclasses, self.version) = (subclasses.map { $0 as AnyClass }, version)
   }

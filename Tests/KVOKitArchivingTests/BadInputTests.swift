@@ -30,7 +30,7 @@ struct BadInputTests {
   }
 
   @Test func whatIsPastALimitIsRefused() async throws {
-    let size = Archiver.maximumByteCount + 1
+    let size = 1 << 30 + 1
     let huge = Data(bytesNoCopy: try #require(calloc(size, 1)), count: size, deallocator: .free)
     #expect(failure { try Archiver().unarchive(Style.self, from: huge) }?.kind == .tooLarge)
 

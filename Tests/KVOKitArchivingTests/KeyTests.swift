@@ -81,7 +81,7 @@ struct KeyTests {
       failure { try Archiver().unarchive(Disc.self, from: archive(#""$class": "Disc", "r": 7"#)) },
       failure { try JSONDecoder().decode(Disc.self, from: Data(#"{"r": 7}"#)) },
     ] {
-      #expect(error?.kind == .hiddenRename && error?.className == "Disc" && error?.key == "radius")
+      #expect(error?.kind == .notArchivable && error?.className == "Disc" && error?.key == "radius")
       #expect(error?.description.contains("class var formerKeys") == true)
     }
   }

@@ -36,7 +36,7 @@ struct HiddenRenames {
     for key in data.allKeys.sorted(by: { $0.stringValue < $1.stringValue }) where !taken.contains(key.stringValue) {
       for field in missing where (try? decode(field, key)) != nil {
         throw ArchiveError(
-          .hiddenRename, "The data lacks this property, but has \"\(key.stringValue)\", which would be lost. \(advice)"
+          .notArchivable, "The data lacks this property, but has \"\(key.stringValue)\", which would be lost. \(advice)"
         ).located(in: className, key: field.name, object: nil)
       }
     }

@@ -2,13 +2,17 @@ import Foundation
 
 /// Refuses data that would take too much memory or stack to decode. What is written is checked too, so that it will load.
 enum Limits {
+  private static let maximumByteCount: Int = 1 << 30
+  /// How many JSON arrays and objects may lie inside one another. Only values nest: links between objects add nothing.
+  private static let maximumNesting: Int = 128
+
   static var nestingError: ArchiveError {
-    ArchiveError(.tooLarge, "Values are nested more than \(Archiver.maximumNesting) deep.")
+    ArchiveError(.tooLarge, "Values are nested more than \(maximumNesting) deep.")
   }
 
   static func check(_ data: Data, isWritten: Bool = false) throws(ArchiveError) {
-    guard data.count <= Archiver.maximumByteCount else {
-      throw ArchiveError(.tooLarge, "The data has \(data.count) bytes, and the limit is \(Archiver.maximumByteCount).")
+    guard data.count <= maximumByteCount else {
+      throw ArchiveError(.tooLarge, "The data has \(data.count) bytes, and the limit is \(maximumByteCount).")
     }
     // Foundation would take it for UTF-16 or UTF-32, whose brackets cannot be counted as bytes.
     guard !data.prefix(4).contains(0) else { throw ArchiveError(.damaged, "The data is not UTF-8 text.") }
@@ -35,7 +39,7 @@ enum Limits {
         }
       case UInt8(ascii: "["), UInt8(ascii: "{"):
         depth += 1
-        if depth > Archiver.maximumNesting { return offset }
+        if depth > maximumNesting { return offset }
       case UInt8(ascii: "]"), UInt8(ascii: "}"): depth -= 1
       case UInt8(ascii: "N") where refusingNaN: return offset
       default: break
