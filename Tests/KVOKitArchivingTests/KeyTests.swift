@@ -86,6 +86,22 @@ struct KeyTests {
     }
   }
 
+  @Test func dataForTheCodingKeysOfASubclassIsRefusedUntilFormerKeysHasThem() throws {
+    class Book: Keyed {
+      @Observed var pages = 1
+      enum CodingKeys: String, CodingKey { case pages = "p" }
+    }
+    final class Listed: Book { override class var formerKeys: [String: String] { ["p": "pages"] } }
+    final class Kept: Book { var p: Int? }
+    let data = Data(#"{"p": 7}"#)
+    let error = failure { try JSONDecoder().decode(Book.self, from: data) }
+    #expect(error?.kind == .notArchivable && error?.className == "Book" && error?.key == "pages")
+    #expect(try JSONDecoder().decode(Listed.self, from: data).pages == 7)
+    #expect(try JSONDecoder().decode(Kept.self, from: data).pages == 1)
+    // The base class's keys can be seen, so this is not meant for its missing `id`.
+    #expect(try JSONDecoder().decode(Book.self, from: Data(#"{"pages": 2, "gone": 7}"#)).pages == 2)
+  }
+
   @Test func aSubclassMayStillGainAndLoseProperties() throws {
     final class Disc: Base { @Observed var radius = 1 }
     for keys in [#""name": """#, #""name": "", "radius": 1, "gone": 7"#, #""name": "", "gone": "seven""#] {

@@ -17,6 +17,8 @@ final class ArchivedClass: @unchecked Sendable {
   let nestedFields: Result<[NestedField], ArchiveError>
   /// Nil if KVOKit can see any `formerKeys` that the class has.
   let hiddenRenames: HiddenRenames?
+  /// The same for the nested form, in which `CodingKeys` count too. Nil unless the class is a subclass.
+  let hiddenNestedRenames: HiddenRenames?
   /// The constants for which each `init()` makes an object of its own, as in `let style = Style()`.
   let ownChildren: [ArchivedField]
   private let hasOwnCodable: Bool
@@ -52,7 +54,8 @@ final class ArchivedClass: @unchecked Sendable {
     let lineage: [any Archivable.Type] = Self.lineage(of: type)
     let renames: [(key: String, value: String)] = lineage.flatMap { $0.formerKeys.sorted(by: <) }
     let base: any Archivable.Type = lineage.last ?? type
-    hiddenRenames = HiddenRenames(in: type, named: name, base: base)
+    hiddenRenames = HiddenRenames(formerKeysOf: type, named: name, base: base)
+    hiddenNestedRenames = hiddenRenames ?? HiddenRenames(codingKeysOf: type, named: name, base: base)
     let all: [ArchivedField] = stored.enumerated().map { index, field in
       ArchivedField(
         field, position: stored[..<index].count { $0.role != .other },

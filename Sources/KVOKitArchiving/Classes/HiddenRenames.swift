@@ -2,26 +2,38 @@ import KVOKit
 
 /// Refuses data that a subclass's `formerKeys` or `CodingKeys` may be meant for, where KVOKit cannot see those.
 ///
-/// Swift looks up a protocol's requirements in the class that conforms. If that has no `formerKeys`, a subclass can declare
-/// its own without a word from the compiler, and nothing at run time shows that it has. Only the data does: it lacks one
-/// property, and has a value that would fit it under a key that no property takes.
+/// Swift looks up a protocol's requirements in the class that conforms. A subclass can declare its own `CodingKeys`, or its own
+/// `formerKeys` if that class has none, without a word from the compiler, and an optimised build keeps no trace of them. Only
+/// the data shows it: it lacks one property, and has a value that would fit it under a key that no property takes.
 struct HiddenRenames {
   private static let classesWithDefault: Locked<Set<ObjectIdentifier>> = Locked([])
 
   private let className: String
   private let advice: String
+  /// Those of the properties that the hidden keys cannot be meant for.
+  private let inheritedOffsets: Set<Int>
 
   static func noteDefaultFormerKeys(of type: AnyClass) {
     classesWithDefault.withLock { _ = $0.insert(ObjectIdentifier(type)) }
   }
 
   /// Nil if the class is not a subclass, or its base class declares `formerKeys`. The caller must have read those.
-  init?(in type: AnyClass, named name: String, base: AnyClass) {
+  init?(formerKeysOf type: AnyClass, named name: String, base: AnyClass) {
     guard type != base, Self.classesWithDefault.withLock({ $0.contains(ObjectIdentifier(type)) }) else { return nil }
-    className = name
+    (className, inheritedOffsets) = (name, [])
     advice = """
       Swift hides a subclass's own formerKeys and CodingKeys. Declare `class var formerKeys: [String: String] { [:] }` in \
       \(base), and override it in \(type) if the property was renamed.
+      """
+  }
+
+  /// Nil if the class is not a subclass.
+  init?(codingKeysOf type: AnyClass, named name: String, base: AnyClass) {
+    guard type != base else { return nil }
+    (className, inheritedOffsets) = (name, Set(StoredField.labels(in: base).map(\.offset)))
+    advice = """
+      Swift hides a subclass's CodingKeys. List the key in the formerKeys of \(type). If it is that of a removed property, \
+      keep a plain var of that name.
       """
   }
 
@@ -31,6 +43,7 @@ struct HiddenRenames {
     decode: (ArchivedField, DataKey) throws -> Void
   ) throws(ArchiveError) {
     let missing: [ArchivedField] = fields.filter { !$0.keys.contains(where: data.contains) }.map(\.field)
+      .filter { !inheritedOffsets.contains($0.stored.offset) }
     guard !missing.isEmpty else { return }
     let taken = Set(fields.flatMap(\.keys).map(\.stringValue) + [Key.className.stringValue, Key.number.stringValue])
     for key in data.allKeys.sorted(by: { $0.stringValue < $1.stringValue }) where !taken.contains(key.stringValue) {

@@ -27,7 +27,7 @@ enum NestedForm {
     let container: KeyedDecodingContainer<NestedKey> = try decoder.container(keyedBy: NestedKey.self)
     let type: ArchivedClass = try .of(type(of: object))
     let fields: [NestedField] = try type.nestedFields.get()
-    try type.hiddenRenames?.check(container, for: fields.map { ($0.field, $0.keys) }) { field, key in
+    try type.hiddenNestedRenames?.check(container, for: fields.map { ($0.field, $0.keys) }) { field, key in
       _ = try container.decode(field.codableType(), forKey: key)
     }
     try withBatchedChanges {
