@@ -2,6 +2,19 @@ import KVOKit
 
 /// The objects of a loaded document, by the numbers that its archive and patches give them.
 final class MemberTable {
+  /// An object that has been made for a record.
+  struct Member {
+    let number: Int
+    let type: ArchivedClass
+    var object: AnyObject
+    /// Whether an object with a lower number was given a strong link to it.
+    var isHeldByLowerNumber: Bool = false
+
+    var links: [ArchivedField] { type.fields.filter(\.stored.isLink) }
+    /// The objects that it holds strongly.
+    var targets: [AnyObject] { links.flatMap { StoredField.objects(in: $0.value(in: object)) } }
+  }
+
   private var byNumber: NumberedValues<Member> = NumberedValues(expectedCount: 0)
   /// Nil until it is needed, which for most archives is never.
   private var numbersByObject: [ObjectIdentifier: Int]?
