@@ -26,7 +26,7 @@ enum Shortcut {
     case .bool: try record.encode(value as! Bool, forKey: key)
     case .objects(let type):
       var list: any UnkeyedEncodingContainer = record.nestedUnkeyedContainer(forKey: key)
-      for number in type.numbers(of: value, references) { try list.encode(number) }
+      try type.encode(value, to: &list, references)
     }
   }
 
@@ -87,7 +87,7 @@ extension Shortcut {
 protocol ObjectArray {
   init(numbers: [Int], _ references: References) throws
   /// The array holds its objects strongly, so each has a number.
-  static func numbers(of value: Any, _ references: References) -> [Int]
+  static func encode(_ value: Any, to list: inout any UnkeyedEncodingContainer, _ references: References) throws
 }
 
 extension Array: ObjectArray where Element: Archivable {
@@ -96,7 +96,9 @@ extension Array: ObjectArray where Element: Archivable {
     for number in numbers { append(try references.object(number, as: Element.self)) }
   }
 
-  static func numbers(of value: Any, _ references: References) -> [Int] {
-    (value as! Self).compactMap { references.number($0) }
+  static func encode(_ value: Any, to list: inout any UnkeyedEncodingContainer, _ references: References) throws {
+    for object in value as! Self {
+      if let number: Int = references.number(object) { try list.encode(number) }
+    }
   }
 }

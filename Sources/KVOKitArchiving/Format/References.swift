@@ -78,12 +78,14 @@ final class References: @unchecked Sendable {
     let mark: [UInt8] = Array("{\"\(Key.className.stringValue)\":".utf8)
     return json.withUnsafeBytes { bytes in
       var (lines, start): ([UInt8], Int) = ([], 0)
+      lines.reserveCapacity(bytes.count + bytes.count / mark.count)
       for offset in bytes.indices where bytes[offset] == UInt8(ascii: "{") && bytes[offset...].starts(with: mark) {
         lines += UnsafeRawBufferPointer(rebasing: bytes[start..<offset])
         lines.append(UInt8(ascii: "\n"))
         start = offset
       }
-      return Data(lines + bytes[start...])
+      lines += UnsafeRawBufferPointer(rebasing: bytes[start...])
+      return Data(lines)
     }
   }
 

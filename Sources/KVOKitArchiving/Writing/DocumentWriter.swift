@@ -109,8 +109,11 @@ final class DocumentWriter {
 
   private func admit(_ object: AnyObject) throws(ArchiveError) {
     let type = ObjectIdentifier(type(of: object))
-    if choices[type] == nil { choices[type] = .some(try choose(for: object)) }
-    guard let choice: Choice = choices[type] ?? nil else { return }
+    guard let choice: Choice? = choices[type] else {
+      choices[type] = .some(try choose(for: object))
+      return try admit(object)
+    }
+    guard let choice else { return }
     let member = Member(object, number: nextNumber, choice)
     nextNumber += 1
     members[member.id] = member
