@@ -64,6 +64,9 @@ extension KeyValueChange {
   /// Calls `body` with the notifications of this edit that an observer asked for.
   @inlinable @inline(__always)
   func forEachNotification(for interest: Interest, _ body: (KeyValueChange) -> Void) {
+    // Most edits have nothing to leave out, and a copy would retain all that they hold.
+    let wantsAll: Bool = (oldValue == nil || interest.contains(.old)) && (newValue == nil || interest.contains(.new))
+    if wantsAll, splice == nil { return body(self) }
     if interest.contains(.wholeEdits) { return body(trimmed(to: interest)) }
     forEachStep { body($0.trimmed(to: interest)) }
   }
