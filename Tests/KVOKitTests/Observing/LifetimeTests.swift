@@ -106,4 +106,25 @@ struct LifetimeTests {
     observations.removeFirst()
     #expect(account.observationInfo.observerCount == 2)
   }
+
+  @Test func aHandlerThatWritesAndThenStartsAnInitialObserverLeaksNoValue() {
+    final class Payload: Sendable {}
+    final class Box: KeyValueObservable {
+      @ObservedAtomic var payload: Payload?
+    }
+    weak var payload: Payload?
+    do {
+      let box = Box()
+      let observation = box.observe(\.payload) { box, _ in
+        guard box.payload == nil else { return }
+        box.payload = Payload()
+        box.observe(\.payload, options: [.initial]) { _, _ in }.invalidate()
+      }
+      box.payload = nil
+      payload = box.payload
+      #expect(payload != nil)
+      observation.invalidate()
+    }
+    #expect(payload == nil)
+  }
 }

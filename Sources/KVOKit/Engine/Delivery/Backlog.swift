@@ -43,6 +43,7 @@ final class Backlog {
   @exclusivity(unchecked) private var newestCauses: LoopDetector?
 
   @exclusivity(unchecked) private var items: Queue<Item> = Queue()
+  @exclusivity(unchecked) private var jobCount: Int = 0
   @exclusivity(unchecked) private var jobsFromHandlers: Int = 0
   @exclusivity(unchecked) private var nextLoopCheck: Int = LoopDetector.waitingLimit
   @exclusivity(unchecked) private var admitted: Int = 0
@@ -62,6 +63,7 @@ final class Backlog {
     items.append(item)
     admitted += 1
     guard case .job(let job) = item else { return }
+    jobCount += 1
     newestCauses = job.causes
     if job.causes != nil { jobsFromHandlers += 1 }
   }
@@ -72,7 +74,9 @@ final class Backlog {
       if case .barrier(let barrier) = item, !barrier.isLifted { return nil }
       _ = items.popFirst()
       guard case .job(var job) = item else { continue }
-      job.newestCauses = items.isEmpty ? newestCauses.take() : newestCauses
+      jobCount -= 1
+      // They may retain the property that this backlog belongs to.
+      job.newestCauses = jobCount == 0 ? newestCauses.take() : newestCauses
       if job.causes != nil { jobsFromHandlers -= 1 }
       jobsStarted &+= 1
       return job
