@@ -139,4 +139,20 @@ struct EffectTests {
     #expect(seen == [0, 2])
     effect.invalidate()
   }
+
+  @Test func whatAWaitingRunRemovesIsFreedByTheEndOfTheBatch() {
+    let order = Order()
+    weak var person: Person?
+    var runs: Int = 0
+    let effect = withBatchedChanges {
+      trackEffect {
+        _ = order.people
+        runs += 1
+        if runs == 1 { order.people = [Person()] }
+        if runs == 2 { (person, order.people) = (order.people[0], []) }
+      }
+    }
+    #expect(runs == 3 && person == nil)
+    effect.invalidate()
+  }
 }

@@ -209,6 +209,7 @@ final class Scheduler {
     repeat {
       while !waiting.deliveries.isEmpty {
         for delivery in exchange(&waiting.deliveries, with: []) { delivery.drainIfIdle(on: self) }
+        if hasGarbage { releaseGarbage() }
       }
       guard depth == 0, unfinishedWrites == 0 else { return }
     } while endTurn()
