@@ -95,7 +95,7 @@ private func whileWaiting(_ body: () -> Void) {
     shop.storage.append(1)
     let transcript = Transcript(shop, \.accessed)
     shop.didChange(.insertion, valuesAt: RangeSet(0..<1), for: \.accessed)
-    #expect(transcript.take().allSatisfy { $0 == "[1]→[1]" })
+    #expect(transcript.take() == ["[1]→[1]"])
   }
 
   @Test func aSilentStoreDoesNotSpoilTheNextAnnouncedEdit() {

@@ -190,4 +190,17 @@ struct AnnouncingTests {
     #expect(output.contains("App/A.swift:1: KVOKit unbalancedChange: "))
     #expect(!output.contains("App/A.swift:2"))
   }
+
+  @Test func whatStartsInsideTheBracketOfAComputedPropertyHearsTheRestOfIt() {
+    let thermometer = Thermometer()
+    var shown: [Int] = []
+    thermometer.willChangeValue(for: \.celsius)
+    thermometer.reading = 1
+    let (transcript, effect) = (Transcript(thermometer, \.celsius), trackEffect { shown.append(thermometer.celsius) })
+    thermometer.reading = 2
+    thermometer.didChangeValue(for: \.celsius)
+    thermometer.withChange(of: \.celsius) { thermometer.reading = 3 }
+    #expect(transcript.take() == ["1→2", "2→3"] && shown == [1, 2, 3])
+    effect.invalidate()
+  }
 }

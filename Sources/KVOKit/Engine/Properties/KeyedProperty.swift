@@ -111,7 +111,8 @@ final class KeyedProperty: Property, @unchecked Sendable {
     scheduler.holdingDeliveries {
       advanceVersion(on: scheduler)
       for (reader, _) in borrowed.values where reader.role == .cached { reader.noteAnnouncementInParts() }
-      markDependents(after: .silentStore, on: scheduler)
+      // A reaction that began inside the bracket has yet to be marked.
+      markDependents(after: .storeInOpenChange, on: scheduler)
       _ = change.popBracket(of: self, on: scheduler, complete: complete)
     } then: {
       endChange(on: scheduler)

@@ -66,7 +66,9 @@ class PathObserver: Reaction, @unchecked Sendable {
   }
 
   func start(from root: AnyObject) {
-    finishChange(subscription.interest.contains(.initial) ? .initial : nil, from: root)
+    // Inside its bracket, a computed property changes with no further warning.
+    let isUnwarned: Bool = needs.contains(.oldValues) && traits.isSuperset(of: [.keyed, .open])
+    finishChange(subscription.interest.contains(.initial) ? .initial : nil, keepingValue: isUnwarned, from: root)
   }
 
   // MARK: - Before a change
@@ -213,9 +215,9 @@ class PathObserver: Reaction, @unchecked Sendable {
 
   /// Hands the values to the handler, unless `phase` is nil, and forgets those that are not to be remembered.
   @inline(__always)
-  final func finishChange(_ phase: ChangePhase?, from root: AnyObject) {
-    hasOldValue = remembers
-    values(root, .finish(subscription.hasEnded ? nil : phase, remembering: remembers))
+  final func finishChange(_ phase: ChangePhase?, keepingValue: Bool = false, from root: AnyObject) {
+    hasOldValue = keepingValue || remembers
+    values(root, .finish(subscription.hasEnded ? nil : phase, remembering: hasOldValue))
   }
 
   @inline(__always)
