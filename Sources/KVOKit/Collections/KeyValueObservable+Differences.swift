@@ -1,9 +1,9 @@
 extension KeyValueObservable {
   /// Calls `changeHandler` with the difference that each write makes to an array, unless it makes none.
   ///
-  /// Writes that wait make one difference, unless the array is atomic. Applying the differences in order to the old array
-  /// always gives the new one. That of an assignment is minimal, unless finding a minimal one would be slow. That of proxy
-  /// edits leaves alone the elements that they did not touch.
+  /// Writes that wait may make one difference. Applying the differences in order to the old array always gives the new one.
+  /// That of an assignment is minimal, unless finding a minimal one would be slow. That of proxy edits leaves alone the
+  /// elements that they did not touch.
   ///
   /// - Complexity: For a proxy edit, O(*k*) in the elements affected, and for a batch of them O(*k* log *k*). For any
   ///   other write, O(*n*).
