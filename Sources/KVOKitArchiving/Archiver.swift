@@ -47,7 +47,7 @@ public struct Archiver: Sendable {
   public func unarchive<Root: Archivable>(_ type: Root.Type, from data: Data) throws(ArchiveError) -> Root {
     let reader = ArchiveReader(catalog(for: type), version: version)
     let root: Root = try reader.load(type, from: data).root
-    reader.members.releaseObjects(keeping: root)
+    if !reader.members.areAllPlainlyReachable { reader.members.releaseObjects(keeping: root) }
     return root
   }
 

@@ -37,7 +37,11 @@ public final class Replica<Root: Archivable> {
 
     let patchReader = PatchReader(members, classes)
     // The observers of a removal still see the objects whole.
-    defer { patchReader.releaseDeparted() }
+    var isHalfApplied: Bool = false
+    defer {
+      patchReader.releaseDeparted()
+      if isHalfApplied { members.releaseObjects(keeping: root) }
+    }
     try withBatchedChanges { () throws(ArchiveError) in
       try patchReader.read(patch, after: position)
       position.number += 1
@@ -45,7 +49,7 @@ public final class Replica<Root: Archivable> {
         try patchReader.commit(unheardBy: log)
       } catch {
         let failure = ArchiveError(error, otherwise: .damaged)
-        divergence = failure
+        (divergence, isHalfApplied) = (failure, true)
         throw failure
       }
     }

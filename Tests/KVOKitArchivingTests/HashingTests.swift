@@ -147,6 +147,9 @@ struct HashingTests {
     final class Knot: Archivable, Hashable {
       @Observed var size = 0
       @Observed var knots: Set<Knot> = []
+      nonisolated(unsafe) static var living = 0
+      init() { Self.living += 1 }
+      deinit { Self.living -= 1 }
       static func == (one: Knot, other: Knot) -> Bool { one.size + one.knots.count == other.size + other.knots.count }
       func hash(into hasher: inout Hasher) { hasher.combine(size + knots.count) }
     }
@@ -163,6 +166,7 @@ struct HashingTests {
     let bad = good.text.split(separator: ",").prefix(3).joined(separator: ",") + ",[\(records)],[],[]"
     #expect(failure { try link.replica.apply(Data(patchWithoutChecksum: bad.utf8)) }?.key == "knots")
     #expect(failure { try link.replica.apply(good) }?.key == "knots")
-    extendLifetime(root)
+    #expect(Knot.living == 2)
+    extendLifetime((root, link))
   }
 }

@@ -111,11 +111,13 @@ final class MemberTable {
     }
   }
 
+  /// Whether the order of the links shows that the root leads to every object, as it does in what an archiver has written.
+  /// It holds only straight after loading.
+  var areAllPlainlyReachable: Bool { byNumber.allSatisfy { $0.isHeldByLowerNumber || $0.number == Format.rootNumber } }
+
   /// Disposes of the objects that the root does not lead to, such as those that only passed-over keys referred to. The table
   /// must not be used afterwards.
   func releaseObjects(keeping root: AnyObject?) {
-    // An archiver numbers the objects as it finds them, so this nearly always shows that the root leads to all.
-    if root != nil, byNumber.allSatisfy({ $0.isHeldByLowerNumber || $0.number == Format.rootNumber }) { return }
     var unvisited: [AnyObject] = root.map { [$0] } ?? []
     while let object: AnyObject = unvisited.popLast() {
       guard let member: Member = member(for: ObjectIdentifier(object)) else { continue }
