@@ -26,29 +26,29 @@ func addressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath
   return addressOfField(&owner[keyPath: keyPath])
 }
 
-/// A debug build does not fold a key path into direct access, and applying one would be most of the cost of a getter. So
-/// there this reads the offset from the key path. In a release build, or if it cannot, it returns nil.
+/// The same by way of `debugAddress(of:in:)`, with the check for exclusivity.
 @inlinable @_transparent
 func debugAddressOfField<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
   -> UnsafeMutablePointer<Value>?
 {
+  guard let field: UnsafeMutableRawPointer = debugAddress(of: keyPath, in: owner) else { return nil }
+  kvo_check_exclusivity(field)
+  return field.assumingMemoryBound(to: Value.self)
+}
+
+/// A debug build does not fold a key path into direct access, and applying one would be most of the cost of an accessor. So
+/// there this reads a stored property's offset from its key path. In a release build, or if it cannot, it returns nil.
+///
+/// It is not generic in the property's type, which a debug build would have to look up.
+@inlinable @_transparent
+func debugAddress<Owner: AnyObject>(of keyPath: AnyKeyPath, in owner: Owner) -> UnsafeMutableRawPointer? {
   #if DEBUG
-    guard let field: UnsafeMutableRawPointer = addressByOffset(keyPath, in: owner) else { return nil }
-    kvo_check_exclusivity(field)
-    return field.assumingMemoryBound(to: Value.self)
+    guard canReadOffsets else { return nil }
+    return kvo_stored_property(
+      unsafeBitCast(owner, to: UnsafeMutableRawPointer.self), unsafeBitCast(keyPath, to: UnsafeRawPointer.self))
   #else
     return nil
   #endif
-}
-
-/// Reads the offset of a stored property from its key path, if it can. It makes no check for exclusivity.
-@inlinable @_transparent
-func addressByOffset<Owner: AnyObject, Value>(_ keyPath: ReferenceWritableKeyPath<Owner, Value>, in owner: Owner)
-  -> UnsafeMutableRawPointer?
-{
-  guard canReadOffsets else { return nil }
-  return kvo_stored_property(
-    unsafeBitCast(owner, to: UnsafeMutableRawPointer.self), unsafeBitCast(keyPath, to: UnsafeRawPointer.self))
 }
 
 @usableFromInline let canReadOffsets: Bool = RuntimeMode.current != .fallback && RuntimeTrial.findsOffsets()

@@ -52,20 +52,15 @@ extension InlineWrapper {
     at storage: ReferenceWritableKeyPath<Owner, Self>, of wrapped: ReferenceWritableKeyPath<Owner, Value>,
     in owner: Owner, anchor: UnsafeMutablePointer<MutationHold.Anchor>
   ) -> UnsafeMutableRawPointer {
-    #if DEBUG
-      if let slot: UnsafeMutableRawPointer = addressByOffset(storage, in: owner) { return slot }
-      return addressOfField(storage, in: owner, toMutate: Value.self)
-    #else
-      var unknown: ReferenceWritableKeyPath<Owner, Value>?
-      if !kvo_is_on_stack(anchor),
-        let slot: UnsafeMutableRawPointer = knownSlot(in: owner, orElse: &unknown, keyPath: { wrapped })
-      {
-        return slot
-      }
-      let slot: UnsafeMutableRawPointer = addressOfField(storage, in: owner, toMutate: Value.self)
-      if let unknown { remember(slot, of: unknown, in: owner) }
+    var unknown: ReferenceWritableKeyPath<Owner, Value>?
+    if !kvo_is_on_stack(anchor),
+      let slot: UnsafeMutableRawPointer = knownSlot(in: owner, orElse: &unknown, keyPath: { wrapped })
+    {
       return slot
-    #endif
+    }
+    let slot: UnsafeMutableRawPointer = addressOfField(storage, in: owner, toMutate: Value.self)
+    if let unknown { remember(slot, of: unknown, in: owner) }
+    return slot
   }
 
   /// It frees nothing of the caller's, which is spared a retain by being told so.

@@ -49,7 +49,10 @@ public struct ObservedManually<Value>: InlineWrapper {
 
     @_transparent _modify {
       var anchor = MutationHold.Anchor()
-      let slot: UnsafeMutableRawPointer = slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
+      let slot: UnsafeMutableRawPointer =
+        if let address: UnsafeMutableRawPointer = debugAddress(of: storage, in: owner) { address } else {
+          slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
+        }
       let mutation = Mutation(.manual, of: Value.self, after: slot, in: owner, at: &anchor)
       defer { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) }
       yield &Slot.address(of: Value.self, after: slot).pointee

@@ -39,12 +39,10 @@ struct MutationHold {
   /// The end of a mutation that has nothing of its own to deliver. Usually nothing waits either, which is small to inline.
   @inlinable @inline(__always)
   func endAndFlush() {
-    let isDone: Bool? = scheduler?.borrow { scheduler in
-      if scheduler.hasWaitingWork || scheduler.hasGarbage { return false }
-      scheduler.holds &-= 1
-      return true
+    guard let scheduler else { return endAndFlushSlowly() }
+    scheduler.borrow { scheduler in
+      if scheduler.hasWaitingWork || scheduler.hasGarbage { endAndFlushSlowly() } else { scheduler.holds &-= 1 }
     }
-    guard case true? = isDone else { return endAndFlushSlowly() }
   }
 
   @usableFromInline
