@@ -75,7 +75,7 @@ final class KeyedProperty: Property, @unchecked Sendable {
     guard first.role == .property, !first.traits.contains(.shared) else { return }
     let former: Version = first.version
     first.advanceVersion(on: scheduler)
-    first.tellFeeds(nil, since: former)
+    if first.hasFeeds { first.tellFeeds(nil, since: former) }
   }
 
   func borrow(_ reader: Dependent, on scheduler: Scheduler) {

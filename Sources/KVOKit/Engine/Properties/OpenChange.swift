@@ -129,7 +129,7 @@ class OpenChange {
       property.markDependents(after: .silentStore, on: scheduler)
     }
     guard state == .single, depth == 1, let edit: Edit<Any> = bracket.edit.flatMap(complete) else { return .some(nil) }
-    property.tellFeeds(BoxedEdit(edit), since: bracket.version, isAnnounced: true)
+    if property.hasFeeds { property.tellFeeds(BoxedEdit(edit), since: bracket.version, isAnnounced: true) }
     return edit
   }
 }

@@ -111,8 +111,11 @@ class Property: Node, DeliveryOwner, @unchecked Sendable {
 
   @usableFromInline
   final func willStoreDuringEffect(in owner: AnyObject, on scheduler: Scheduler) {
-    rememberOwner(owner)
-    noteComingStoreInEffects(value: { erasedValue }, on: scheduler)
+    func valueToCompareLater() -> Any {
+      rememberOwner(owner)
+      return erasedValue
+    }
+    noteComingStoreInEffects(value: valueToCompareLater, on: scheduler)
   }
 
   /// Lets `snapshot` tell whether the object, in which the value lies, is alive.
