@@ -39,12 +39,10 @@ public func withLocks<First: KeyValueObservable, A, Second: KeyValueObservable, 
   _ body: (inout A, inout B) throws(Failure) -> Result
 ) throws(Failure) -> Result {
   let (a, b) = (first[keyPath: firstKeyPath], second[keyPath: secondKeyPath])
-  var (oldA, oldB): (A?, B?)
-  defer { extendLifetime((oldA, oldB)) }
   return try LockedProperty.withLocks(of: [a.member, b.member]) { scheduler throws(Failure) in
     // The innermost is committed first, and observers are to hear in the order of the arguments.
-    try b.property.mutateUnderLock(in: b.owner, keeping: &oldB, on: scheduler) { valueB throws(Failure) in
-      try a.property.mutateUnderLock(in: a.owner, keeping: &oldA, on: scheduler) { valueA throws(Failure) in
+    try b.property.mutateUnderLock(in: b.owner, on: scheduler) { valueB throws(Failure) in
+      try a.property.mutateUnderLock(in: a.owner, on: scheduler) { valueA throws(Failure) in
         try body(&valueA, &valueB)
       }
     }
@@ -62,12 +60,10 @@ public func withLocks<
   _ body: (inout A, inout B, inout C) throws(Failure) -> Result
 ) throws(Failure) -> Result {
   let (a, b, c) = (first[keyPath: firstKeyPath], second[keyPath: secondKeyPath], third[keyPath: thirdKeyPath])
-  var (oldA, oldB, oldC): (A?, B?, C?)
-  defer { extendLifetime((oldA, oldB, oldC)) }
   return try LockedProperty.withLocks(of: [a.member, b.member, c.member]) { scheduler throws(Failure) in
-    try c.property.mutateUnderLock(in: c.owner, keeping: &oldC, on: scheduler) { valueC throws(Failure) in
-      try b.property.mutateUnderLock(in: b.owner, keeping: &oldB, on: scheduler) { valueB throws(Failure) in
-        try a.property.mutateUnderLock(in: a.owner, keeping: &oldA, on: scheduler) { valueA throws(Failure) in
+    try c.property.mutateUnderLock(in: c.owner, on: scheduler) { valueC throws(Failure) in
+      try b.property.mutateUnderLock(in: b.owner, on: scheduler) { valueB throws(Failure) in
+        try a.property.mutateUnderLock(in: a.owner, on: scheduler) { valueA throws(Failure) in
           try body(&valueA, &valueB, &valueC)
         }
       }
@@ -76,5 +72,5 @@ public func withLocks<
 }
 
 extension ObservedAtomic.Handle {
-  @inlinable var member: LockedProperty.Member { LockedProperty.Member(property, of: owner) }
+  @inlinable var member: LockedProperty.Member { (property, owner) }
 }

@@ -19,8 +19,8 @@ final class PropertyReference {
   private let field: WrappedField
   private let owner: AnyObject?
   private let journal: Journal
-  /// Nil except within `restoreTogether`. It has what must not be released under the locks.
-  private var keptUnderLock: [Any?]?
+  /// Whether `restoreTogether` has the property's lock.
+  private var isLocked: Bool = false
 
   init(to field: WrappedField, of member: Coverage.Member, in journal: Journal, isAtomic: Bool, isManual: Bool) {
     (self.field, owner, self.journal, self.isAtomic) = (field, member.object, journal, isAtomic)
@@ -50,13 +50,7 @@ final class PropertyReference {
   /// - Parameter plan: Is given the present value, and is called again if the user's code has written that since.
   func restore(plan: (Any) -> Restoration?) {
     guard let object: AnyObject = owner ?? journal.root else { return }
-    let property: Property = field.property(of: object)
-    if keptUnderLock != nil, let locked = property as? any LockedRestorableProperty {
-      let kept: Any? = locked.restoreUnderLock(in: object, plan: plan)
-      keptUnderLock?.append(kept)
-    } else {
-      (property as? any RestorableProperty)?.restore(in: object, plan: plan)
-    }
+    field.property(of: object).restore(in: object, isLocked: isLocked, plan: plan)
   }
 
   // MARK: - Several as one
@@ -82,16 +76,16 @@ final class PropertyReference {
       // The user has not asked for these locks together, so waiting for one with another could deadlock a sound program.
       let members: [LockedProperty.Member] = LockedProperty.acquireLocks(
         of: distinct.values.compactMap(\.member), maximumRetreats: .max, on: scheduler)
-      for reference in references { reference.keptUnderLock = [] }
+      for reference in references { reference.isLocked = true }
       together.forEach(restore)
       LockedProperty.releaseLocks(of: members[...])
-      for reference in references { reference.keptUnderLock = nil }
+      for reference in references { reference.isLocked = false }
     }
     return changes.filter { !isLockable($0) }
   }
 
   private var member: LockedProperty.Member? {
     guard let object: AnyObject = owner ?? journal.root else { return nil }
-    return (field.property(of: object) as? LockedProperty).map { LockedProperty.Member($0, of: object) }
+    return (field.property(of: object) as? LockedProperty).map { ($0, object) }
   }
 }

@@ -92,7 +92,7 @@ package struct StoredField {
   /// Makes the change that `plan` gives for the present value of a wrapped property, without running `willSet` or `didSet`.
   /// The caller must be in a batch.
   package func restore(in object: AnyObject, willStore: @escaping () -> Void, plan: (Any) -> Edit<Any>?) {
-    (wrapped?.property(of: object) as? any RestorableProperty)?.restore(in: object) { value in
+    wrapped?.property(of: object).restore(in: object) { value in
       plan(value).map { Restoration(change: $0, willStore: willStore) }
     }
   }

@@ -2,16 +2,7 @@
 // its dependents, so whoever sees one new value also finds that the others have changed.
 
 extension LockedProperty {
-  @usableFromInline
-  struct Member {
-    let property: LockedProperty
-    let owner: AnyObject
-
-    @usableFromInline
-    init(_ property: LockedProperty, of owner: AnyObject) {
-      (self.property, self.owner) = (property, owner)
-    }
-  }
+  @usableFromInline typealias Member = (property: LockedProperty, owner: AnyObject)
 
   /// Runs `body` under the locks of all the properties. It must change each of them through `mutateUnderLock`.
   @inlinable
@@ -38,7 +29,7 @@ extension LockedProperty {
     members.sort { ObjectIdentifier($0.property) < ObjectIdentifier($1.property) }
     var (count, retreats): (Int, Int) = (0, 0)
     while count < members.count {
-      let (property, owner): (LockedProperty, AnyObject) = (members[count].property, members[count].owner)
+      let (property, owner): Member = members[count]
       if count > 0, members[count - 1].property === property {
         fatalError("withLocks was given \(property.describe(in: owner).qualifiedName) of one object twice.")
       }
@@ -72,15 +63,12 @@ extension LockedProperty {
 
 extension AtomicProperty {
   /// Lets `body` change the value, and then commits it, even if `body` throws. Only within `withLocks`.
-  ///
-  /// - Parameter old: Gets the former value if that is needed, for the caller to release outside the locks.
   @inlinable @inline(__always)
   func mutateUnderLock<Result, Failure>(
-    in owner: AnyObject, keeping old: inout Value?, on scheduler: Scheduler,
-    _ body: (inout Value) throws(Failure) -> Result
+    in owner: AnyObject, on scheduler: Scheduler, _ body: (inout Value) throws(Failure) -> Result
   ) throws(Failure) -> Result {
     willStore(in: owner, on: scheduler)
-    if needsOldValue { old = value }
+    let old: Value? = needsOldValue ? valueToKeep(on: scheduler) : nil
     defer {
       if advanceSharedVersion(on: scheduler) {
         let reactions: DependentList =
@@ -92,12 +80,19 @@ extension AtomicProperty {
   }
 
   /// The same for an edit of a collection.
-  func editUnderLock(_ edit: Edit<Value>, in owner: AnyObject, keeping old: inout Value?, on scheduler: Scheduler) {
+  func editUnderLock(_ edit: Edit<Value>, in owner: AnyObject, on scheduler: Scheduler) {
     willStore(in: owner, on: scheduler)
-    if observerNeeds.contains(.oldBeforeEdit) { old = value }
+    let old: Value? = observerNeeds.contains(.oldBeforeEdit) ? valueToKeep(on: scheduler) : nil
     edit.apply(to: &value)
     let reactions: DependentList = commit(edit, of: owner, on: scheduler)
     let new: Value? = observerNeeds.contains(.newAfterEdit) ? value : nil
     postpone(Subscription.idsSoFar, old: old, new: new, as: edit, to: reactions, of: owner, on: scheduler)
+  }
+
+  /// A copy that outlasts the locks, under which no `deinit` may run.
+  @inlinable @inline(__always)
+  func valueToKeep(on scheduler: Scheduler) -> Value {
+    if !_isPOD(Value.self) { scheduler.releaseLater(value: value) }
+    return value
   }
 }

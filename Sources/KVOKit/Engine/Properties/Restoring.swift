@@ -11,13 +11,18 @@ struct Restoration {
 }
 
 protocol RestorableProperty {
-  /// See ``PropertyReference/restore(plan:)``.
-  func restore(in owner: AnyObject, plan: (Any) -> Restoration?)
+  /// The same as `restore`, for a caller that has the lock, if the property has one.
+  func restoreExclusively(in owner: AnyObject, plan: (Any) -> Restoration?)
 }
 
-protocol LockedRestorableProperty: RestorableProperty {
-  /// The same, for a caller that has the lock. It returns what must not be released under that.
-  func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any?
+extension Property {
+  /// See ``PropertyReference/restore(plan:)``.
+  final func restore(in owner: AnyObject, isLocked: Bool = false, plan: (Any) -> Restoration?) {
+    guard !isLocked, let atomic = self as? LockedProperty else {
+      return (self as? any RestorableProperty)?.restoreExclusively(in: owner, plan: plan) ?? ()
+    }
+    LockedProperty.withLocks(of: [(atomic, owner)]) { _ in restore(in: owner, isLocked: true, plan: plan) }
+  }
 }
 
 /// The stores that undo has made, until their handlers have run. A binding must not replace those with converted values.
@@ -45,7 +50,7 @@ enum RestoredStores {
 }
 
 extension StoredProperty: RestorableProperty {
-  final func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
+  final func restoreExclusively(in owner: AnyObject, plan: (Any) -> Restoration?) {
     let scheduler: Scheduler = .current
     assert(scheduler.openBatches > 0)
     abandonStagedEdit()
@@ -105,24 +110,15 @@ extension StoredProperty: RestorableProperty {
   }
 }
 
-extension AtomicProperty: LockedRestorableProperty {
-  func restore(in owner: AnyObject, plan: (Any) -> Restoration?) {
-    extendLifetime(
-      Self.withLocks(of: [LockedProperty.Member(self, of: owner)]) { _ in restoreUnderLock(in: owner, plan: plan) })
-  }
-
-  func restoreUnderLock(in owner: AnyObject, plan: (Any) -> Restoration?) -> Any? {
-    guard let restoration: Restoration = plan(value) else { return nil }
+extension AtomicProperty: RestorableProperty {
+  func restoreExclusively(in owner: AnyObject, plan: (Any) -> Restoration?) {
+    guard let restoration: Restoration = plan(value) else { return }
     let (scheduler, change): (Scheduler, Edit<Value>) = (.current, restoration.change.typed())
     restoration.willStore()
     RestoredStores.addNextStore(of: self)
-    var old: Value?
-    if change.kind == .setting {
-      mutateUnderLock(in: owner, keeping: &old, on: scheduler) { $0 = change.newValue ?? $0 }
-    } else {
-      editUnderLock(change, in: owner, keeping: &old, on: scheduler)
-    }
-    return (restoration, old)
+    scheduler.releaseLater(value: restoration)
+    guard change.kind == .setting else { return editUnderLock(change, in: owner, on: scheduler) }
+    mutateUnderLock(in: owner, on: scheduler) { $0 = change.newValue ?? $0 }
   }
 }
 
