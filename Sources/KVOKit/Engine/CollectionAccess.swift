@@ -36,22 +36,23 @@ struct CollectionAccess<Root: AnyObject, Value: EditableCollection> {
     } else if let end, end.node.asProperty?.kind == .atomic {
       try unsafeDowncast(end.node, to: AtomicProperty<Value>.self).edit(end.owner, plan: plan)
     } else if end == nil, let atomic: LockedProperty = scheduler.lastAtomicProperty(readBy: { value }) {
-      try atomic.lend { () throws(Failure) in
-        var collection: Value = value
-        collection.apply(try plan(collection))
-        root[keyPath: keyPath] = collection
-      }
+      try atomic.lend { () throws(Failure) in root[keyPath: keyPath] = try editedCopy(plan) }
     } else {
       // Only the user's setter knows where the collection is kept, so this is an assignment like any other.
       var result: Value?
       try scheduler.holdingDeliveries { () throws(Failure) in
-        var collection: Value = value
-        collection.apply(try plan(collection))
-        result = collection
+        result = try editedCopy(plan)
       } then: {
         if let result { root[keyPath: keyPath] = result }
       }
     }
+  }
+
+  @inlinable
+  func editedCopy<Failure>(_ plan: (Value) throws(Failure) -> Edit<Value>) throws(Failure) -> Value {
+    var collection: Value = value
+    collection.apply(try plan(collection))
+    return collection
   }
 }
 

@@ -45,7 +45,7 @@ struct PathTrace: Sendable {
     let properties: [Property] = scheduler.record {
       root[keyPath: keyPath]
     } then: { _, recording in
-      recording.newReads.elements.compactMap { $0.node.takeUnretainedValue().asProperty }
+      recording.nodes.compactMap(\.asProperty)
     }
     for property in properties { property.drainIfIdle(on: scheduler) }
     scheduler.flush()

@@ -64,13 +64,4 @@ extension Dependent {
       return open != nil
     }
   }
-
-  private func appendInput(_ node: Node) {
-    let edge = Edge(to: self)
-    edge.connect(to: node)
-    edge.version = node.version
-    var last: Edge? = firstInput
-    while let next: Edge = last?.nextInput { last = next }
-    last?.nextInput = edge
-  }
 }

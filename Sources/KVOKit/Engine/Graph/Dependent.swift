@@ -135,6 +135,16 @@ class Dependent: Node, @unchecked Sendable {
     }
   }
 
+  /// Adds an input as if the last run had ended by reading it. The caller must hold the graph lock, which they must share.
+  final func appendInput(_ node: Node) {
+    let edge = Edge(to: self)
+    edge.connect(to: node)
+    edge.version = node.version
+    var last: Edge? = firstInput
+    while let next: Edge = last?.nextInput { last = next }
+    if let last { last.nextInput = edge } else { firstInput = edge }
+  }
+
   /// Adds the inputs of a dependent that is going away. The caller must hold the graph lock.
   final func takeInputs(of other: Dependent) {
     if let inputs: WeakInputs = other.weakInputs.take() {

@@ -79,10 +79,6 @@ final class EncodedRead: StandIn, @unchecked Sendable {
 
   func follow(_ node: Node) {
     GraphLock.join(self, node)
-    let edge = Edge(to: self)
-    withGraphLock {
-      edge.connect(to: node)
-      (edge.version, edge.nextInput, firstInput) = (node.version, firstInput, edge)
-    }
+    withGraphLock { appendInput(node) }
   }
 }

@@ -1,4 +1,5 @@
 import CKVOKit
+import Synchronization
 
 /// Notes which nodes one run of a getter, a formula or an effect reads. This is how all dependencies are found.
 ///
@@ -175,14 +176,11 @@ final class Recording {
     if irregularities.contains(.hasWeakTargets) { weakTargets = [:] }
   }
 
-  private static let stampRanges: Locked<UInt64> = Locked(0)
+  private static let stampRanges: Atomic<UInt64> = Atomic(0)
 
   @inline(never) @_semantics("cold")
   private static func newStampRange() -> UInt64 {
-    stampRanges.withLock { count in
-      count += 1
-      return count << 32
-    }
+    stampRanges.add(1, ordering: .relaxed).newValue << 32
   }
 }
 

@@ -41,11 +41,7 @@ package struct StoredField {
     (self.wrapped, offset, storageType) = (wrapped, field.offset, field.type)
     name = wrapped?.name ?? field.label.filter { $0 != "`" }
     type = wrapped?.layout.type ?? field.type
-    func offsetInWrapper<Value>(of _: Value.Type) -> Int {
-      let slot: UnsafeMutableRawPointer = Unmanaged.passUnretained(object).toOpaque() + field.offset
-      return UnsafeMutableRawPointer(StoredProperty<Value>.storage(after: slot) as UnsafeMutablePointer<Value>) - slot
-    }
-    valueOffset = field.offset + (wrapped.map { _openExistential($0.layout.type, do: offsetInWrapper) } ?? 0)
+    valueOffset = field.offset + (wrapped?.distanceToValue ?? 0)
     role = wrapped != nil ? .wrapped : field.isConstant && field.isStrong ? .constant : .other
     isWeak = wrapped?.isWeak ?? !field.isStrong
     isLink = !isWeak && ValueLayout.of(type).mayHoldObjects

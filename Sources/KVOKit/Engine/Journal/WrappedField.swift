@@ -16,10 +16,10 @@ extension StoringWrapper {
 final class WrappedField: ObjectField, @unchecked Sendable {
   let isWeak: Bool
   let isEditable: Bool
+  /// From the slot, unless the property is atomic.
+  let distanceToValue: Int
   private let wrapper: any StoringWrapper.Type
   private let descriptor: PropertyDescriptor
-  /// From the slot, unless the property is atomic.
-  private let distanceToValue: Int
 
   /// Nil if the field is not the storage of such a property.
   static func shared(for field: ClassField, of object: AnyObject) -> WrappedField? {

@@ -59,7 +59,7 @@ extension ValueLayout {
       )
       return !one.name.isEmpty && one.name == other.name && one.payload.isSame(as: other.payload, depth: depth + 1)
     case .container(let type):
-      return (type as? any ComparedByElement.Type)?.areSame(at: one, other, depth: depth + 1) ?? false
+      return type.areSame(at: one, other, depth: depth + 1)
     }
   }
 }
@@ -75,31 +75,23 @@ extension Equatable {
   }
 }
 
-private protocol ComparedByElement {
-  func isSame(as other: Self, depth: Int) -> Bool
-}
-
-extension ComparedByElement {
-  static func areSame(at one: UnsafeRawPointer, _ other: UnsafeRawPointer, depth: Int) -> Bool {
+extension ValueContainer {
+  fileprivate static func areSame(at one: UnsafeRawPointer, _ other: UnsafeRawPointer, depth: Int) -> Bool {
     one.assumingMemoryBound(to: Self.self).pointee
       .isSame(as: other.assumingMemoryBound(to: Self.self).pointee, depth: depth)
   }
 }
 
-extension ComparedByElement where Self: RandomAccessCollection {
-  fileprivate func isSame(as other: Self, depth: Int) -> Bool {
+extension ValueContainer where Self: RandomAccessCollection {
+  func isSame(as other: Self, depth: Int) -> Bool {
     let layout: ValueLayout = .of(Element.self)
     return count == other.count && startIndex == other.startIndex
       && elementsEqual(other) { layout.areSame($0, $1, depth: depth) }
   }
 }
 
-extension Array: ComparedByElement {}
-extension ArraySlice: ComparedByElement {}
-extension ContiguousArray: ComparedByElement {}
-
-extension Set: ComparedByElement {
-  fileprivate func isSame(as other: Self, depth: Int) -> Bool {
+extension Set {
+  func isSame(as other: Self, depth: Int) -> Bool {
     let layout: ValueLayout = .of(Element.self)
     return count == other.count
       && allSatisfy { member in
@@ -108,8 +100,8 @@ extension Set: ComparedByElement {
   }
 }
 
-extension Dictionary: ComparedByElement {
-  fileprivate func isSame(as other: Self, depth: Int) -> Bool {
+extension Dictionary {
+  func isSame(as other: Self, depth: Int) -> Bool {
     let layout: ValueLayout = .of(Element.self)
     return count == other.count
       && allSatisfy { entry in
@@ -118,15 +110,15 @@ extension Dictionary: ComparedByElement {
   }
 }
 
-extension Optional: ComparedByElement {
-  fileprivate func isSame(as other: Self, depth: Int) -> Bool {
+extension Optional {
+  func isSame(as other: Self, depth: Int) -> Bool {
     guard let one: Wrapped = self, let other else { return self == nil && other == nil }
     return ValueLayout.of(Wrapped.self).areSame(one, other, depth: depth)
   }
 }
 
-extension AnyHashable: ComparedByElement {
-  fileprivate func isSame(as other: Self, depth: Int) -> Bool {
+extension AnyHashable {
+  func isSame(as other: Self, depth: Int) -> Bool {
     KVOKit.areSame(base, other.base, depth: depth)
   }
 }

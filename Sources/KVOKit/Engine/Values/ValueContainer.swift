@@ -13,6 +13,8 @@ protocol ValueContainer {
   /// The elements, if they are all objects and can be had at once.
   var asObjects: [AnyObject]? { get }
   func forEachElement(_ visit: Visit)
+  /// See `Sameness.swift`.
+  func isSame(as other: Self, depth: Int) -> Bool
 }
 
 extension ValueContainer {
