@@ -57,8 +57,12 @@ public struct Observed<Value>: InlineWrapper {
           slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
         }
       let mutation = Mutation(.observed, of: Value.self, after: slot, in: owner, at: &anchor)
-      defer { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) }
+      // The optimiser leaves a `defer` as a call, so that serves only a mutation that throws.
+      var hasThrown: Bool = true
+      defer { if hasThrown { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) } }
       yield &Slot.address(of: Value.self, after: slot).pointee
+      hasThrown = false
+      mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor)
     }
   }
 

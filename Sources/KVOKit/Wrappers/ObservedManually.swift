@@ -54,8 +54,12 @@ public struct ObservedManually<Value>: InlineWrapper {
           slotToMutate(at: storage, of: wrapped, in: owner, anchor: &anchor)
         }
       let mutation = Mutation(.manual, of: Value.self, after: slot, in: owner, at: &anchor)
-      defer { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) }
+      // The optimiser leaves a `defer` as a call, so that serves only a mutation that throws.
+      var hasThrown: Bool = true
+      defer { if hasThrown { mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor) } }
       yield &Slot.address(of: Value.self, after: slot).pointee
+      hasThrown = false
+      mutation.finish(of: Value.self, after: slot, in: owner, at: &anchor)
     }
   }
 

@@ -18,6 +18,8 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     model.observe(\.a) { _, _ in }.invalidate()
     return model
   }
+  // Of two loops with the same code, the compiler would make one a jump to the other, and so slower.
+  @inline(never) func assign(_ watch: Stopwatch, _ model: Model) { watch.loop { model.a = $0 } }
   func generic() -> GenericModel<Int> { GenericModel(0) }
   let getting: Contestant.Target = .atMost(isDebugBuild ? 1.5 : 0.33, of: "Observation")
   let setting: Contestant.Target = .atMost(isDebugBuild ? 1 : 0.1, of: "Observation")
@@ -44,10 +46,8 @@ func accessWorkloads(_ peers: Peers) -> [Workload] {
     contestant("Observation", nil, Tracked.init, \.a) { watch, model in watch.loop { _ in tally(model.a &+ 1) } },
   ]
   let set: [Contestant?] = [
-    contestant("KVOKit", setting, Model.init, \.a) { watch, model in watch.loop { model.a = $0 } },
-    contestant("KVOKit, after the last observer left", setting, formerlyObserved, \.a) { watch, model in
-      watch.loop { model.a = $0 }
-    },
+    contestant("KVOKit", setting, Model.init, \.a, run: assign),
+    contestant("KVOKit, after the last observer left", setting, formerlyObserved, \.a, run: assign),
     contestant("KVOKit, public class", nil, PublicModel.init, \.a) { watch, model in watch.loop { model.a = $0 } },
     contestant("KVOKit, unspecialised generic", nil, generic, \.a) { watch, model in
       watch.loop { model.setUnspecialised($0) }
