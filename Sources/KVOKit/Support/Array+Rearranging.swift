@@ -76,14 +76,10 @@ extension [Int] {
     var ends: [Int] = []
     var predecessors: [Int] = []
     for (index, number) in enumerated() {
-      var (low, high): (Int, Int) = (0, ends.count)
-      if let last: Int = ends.last, self[last] < number { low = high }
-      while low < high {
-        let middle: Int = (low + high) / 2
-        if self[ends[middle]] < number { low = middle + 1 } else { high = middle }
-      }
-      predecessors.append(low > 0 ? ends[low - 1] : index)
-      if low == ends.count { ends.append(index) } else { ends[low] = index }
+      let isLongest: Bool = ends.last.map { self[$0] < number } ?? true
+      let length: Int = isLongest ? ends.count : ends.indices.partitionPoint { self[ends[$0]] < number }
+      predecessors.append(length > 0 ? ends[length - 1] : index)
+      if isLongest { ends.append(index) } else { ends[length] = index }
     }
     return sequence(first: ends[ends.count - 1]) { predecessors[$0] == $0 ? nil : predecessors[$0] }.map { self[$0] }
   }

@@ -19,3 +19,16 @@ extension [Range<Int>] {
     (first?.lowerBound ?? 0) >= 0 && (last?.upperBound ?? 0) <= count
   }
 }
+
+extension Range<Int> {
+  /// A binary search for the first index that fails a test, or else the upper bound. Those that pass must come first.
+  @inlinable @inline(__always)
+  func partitionPoint(isBefore: (Int) -> Bool) -> Int {
+    var (low, high): (Int, Int) = (lowerBound, upperBound)
+    while low < high {
+      let middle: Int = (low + high) / 2
+      if isBefore(middle) { low = middle + 1 } else { high = middle }
+    }
+    return low
+  }
+}

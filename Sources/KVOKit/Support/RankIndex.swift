@@ -14,7 +14,7 @@ struct RankIndex {
       (self.ranks, self.limit, count) = (ranks, limit, ranks.count)
     }
 
-    func index(of rank: Int) -> Int { ranks.indices.firstIndex(notBelow: rank) { ranks[$0] } }
+    func index(of rank: Int) -> Int { ranks.indices.partitionPoint { ranks[$0] < rank } }
   }
 
   private static var longestChunk: Int { 256 }
@@ -65,18 +65,5 @@ struct RankIndex {
     let (whole, half): (Chunk, Int) = (chunks[chunk], Self.longestChunk / 2)
     chunks[chunk] = Chunk(Array(whole.ranks[..<half]), limit: whole.ranks[half - 1])
     chunks.insert(Chunk(Array(whole.ranks[half...]), limit: whole.limit), at: chunk + 1)
-  }
-}
-
-extension Range<Int> {
-  /// A binary search among indexes whose numbers ascend. It gives the upper bound if all are below `wanted`.
-  @inlinable @inline(__always)
-  func firstIndex(notBelow wanted: Int, number: (Int) -> Int) -> Int {
-    var (low, high): (Int, Int) = (lowerBound, upperBound)
-    while low < high {
-      let middle: Int = (low + high) / 2
-      if number(middle) < wanted { low = middle + 1 } else { high = middle }
-    }
-    return low
   }
 }

@@ -17,7 +17,7 @@ struct RankedMembers<Element, Output> {
     /// For an offset among the arrivals, the offset of the same member among the leavers.
     @inlinable
     func departure(of arrival: Int) -> Int? {
-      arrivals[arrival].formerRank.map { leavers.indices.firstIndex(notBelow: $0) { leavers[$0].rank } }
+      arrivals[arrival].formerRank.map { rank in leavers.indices.partitionPoint { leavers[$0].rank < rank } }
     }
   }
 

@@ -139,7 +139,7 @@ extension RowChanges {
       inserted[$0]
     }
     return (
-      change.removed.map { index in removed[removed.indices.firstIndex(notBelow: index) { removed[$0].index }] },
+      change.removed.map { index in removed[removed.indices.partitionPoint { removed[$0].index < index }] },
       change.arrivals
     )
   }

@@ -118,12 +118,7 @@ struct SortedMembers<Element, Key: Comparable> {
   /// The first index in `range` whose member is not placed before this key and rank.
   @inlinable
   func search(_ range: Range<Int>, for key: Key, _ rank: Int) -> Int {
-    var (low, high): (Int, Int) = (range.lowerBound, range.upperBound)
-    while low < high {
-      let middle: Int = (low + high) / 2
-      if isPlaced(at: middle, before: key, rank) { low = middle + 1 } else { high = middle }
-    }
-    return low
+    range.partitionPoint { isPlaced(at: $0, before: key, rank) }
   }
 
   /// The first member that passes a test, of those whose key is neither less nor greater than this one.

@@ -62,14 +62,10 @@ struct ElementOrder {
     var (places, span, start): ([Place], Int, Int) = ([], 0, 0)
     while places.count < ids.count, span < spans.count {
       let (first, count): (ID, Int) = (spans[span].first, spans[span].count)
-      var (low, high): (Int, Int) = (0, ids.count)
-      while low < high {
-        let middle: Int = (low + high) / 2
-        if ids[middle] < first { low = middle + 1 } else { high = middle }
-      }
-      while low < ids.count, ids[low] < first + count {
-        places.append(Place(id: ids[low], index: first < 0 ? start : start + ids[low] - first, span: span))
-        low += 1
+      var next: Int = ids.indices.partitionPoint { ids[$0] < first }
+      while next < ids.count, ids[next] < first + count {
+        places.append(Place(id: ids[next], index: first < 0 ? start : start + ids[next] - first, span: span))
+        next += 1
       }
       (span, start) = (span + 1, first < 0 ? start : start + count)
     }
