@@ -94,6 +94,66 @@ struct EffectOrderTests {
     observer.invalidate()
   }
 
+  @Test(arguments: 0..<4)
+  func anEffectThatSetsReadsAndResetsAPropertyIsNoLoop(write: Int) {
+    var seen: [Int] = []
+    let diagnostics = Diagnostics.capture {
+      let effect = trackEffect {
+        switch write {
+        case 0:
+          pager.page = 6
+          seen.append(pager.page + pager.last)
+          pager.page = 5
+        case 1:
+          pager.page += 1
+          seen.append(pager.page + pager.last)
+          pager.page -= 1
+        case 2:
+          pager.shared += 1
+          seen.append(pager.shared + pager.last)
+          pager.shared -= 1
+        default:
+          pager.people.append(Person("Ada"))
+          seen.append(pager.people.count + 5 + pager.last)
+          pager.people.removeLast()
+        }
+      }
+      pager.last = 20
+      checkInvariants([pager])
+      effect.invalidate()
+    }
+    #expect(seen == [15, 15, 26])
+    #expect(diagnostics == [])
+  }
+
+  @Test(arguments: [false, true])
+  func anEffectCatchesUpWithAValueThatAHandlerSetDuringItsRun(setsItToo: Bool) {
+    let setter = login.onChange(of: \.note) { [pager] _, _ in pager.page = 7 }
+    var seen: [Int] = []
+    let effect = trackEffect {
+      if setsItToo { pager.page = 6 }
+      login.note = pager.last
+      seen.append(pager.page)
+      pager.page = 5
+    }
+    pager.last = 20
+    #expect(seen == (setsItToo ? [7, 6, 7, 6] : [7, 5, 7, 5]))
+    extendLifetime((setter, effect))
+  }
+
+  @Test func anEffectCatchesUpWithItsOwnWriteAfterSomeoneHasTakenThatBack() {
+    var seen: [Int] = []
+    let effect = withBatchedChanges {
+      defer { pager.page = 5 }
+      return trackEffect {
+        seen.append(pager.page)
+        pager.page = 6
+      }
+    }
+    #expect(seen == [5, 5, 6])
+    extendLifetime(effect)
+  }
+
   @Test(arguments: [false, true])
   func twoEffectsThatRewriteSeveralOfEachOthersInputsAreStoppedAsSoon(isAlsoObserved: Bool) {
     let (one, other) = (Account(), Account())

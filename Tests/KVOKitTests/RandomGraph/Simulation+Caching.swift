@@ -36,12 +36,16 @@ extension Simulation {
   func startEffect(on node: SimulatedNode) {
     let (cached, other) = (pick(paths.cachedNumbers), pick(paths.numbers))
     var last: [Int] = []
+    let nesting: Account? = pick([nil, nil, Account()])
     add("effect on \(cached.name) and", node, other) { reaction in
       reaction.expectedCounts = { _ in nil }
       reaction.staleness = {
         last == [node[keyPath: cached.plain], node[keyPath: other.keyPath]] ? nil : "ended on \(last)"
       }
       return trackEffect { [unowned self] in
+        nesting?.bonus += 1
+        defer { nesting?.bonus -= 1 }
+        check(nesting?.bonus ?? 1 == 1, "\(reaction.name) was re-entered")
         last = [node[keyPath: cached.cached], node[keyPath: other.keyPath]]
         handle(by: reaction) {}
       }

@@ -1,6 +1,7 @@
 /// The inputs of an effect that are written during its own run, with the values that it read.
 ///
-/// If they are as they were by the end of the run, as after `page = min(page, last)`, the effect need not run again.
+/// If they are as they were by the end of the run, as after `page = min(page, last)`, the effect need not run again. Nor need
+/// it if it has itself set one before reading it, and has put it back since: another run would do just the same.
 final class OwnWrites {
   private struct Input {
     let node: Node
@@ -13,12 +14,22 @@ final class OwnWrites {
   private var written: [WordKey: Input] = [:]
   /// For each input that is as it was: the version that the effect read, and the present one.
   private var unchanged: [WordKey: (read: Version, present: Version)] = [:]
+  /// The last run's inputs that this run had yet to read, and that nothing has written so far.
+  private var unwritten: Set<WordKey> = []
+  /// The values that those had, if nothing but the effect's own body has written them before their first read.
+  private var found: [WordKey: Any] = [:]
   /// What the run has read so far. It is filled only as writes ask for it.
   private var read: Set<WordKey> = []
   private var lastEdgeSeen: Edge?
   private var newReadsSeen: Int = 0
 
-  fileprivate func willStore(to node: Node, value: () -> Any, in recording: Recording, of effect: Dependent) {
+  init(beforeReading unread: Edge?) {
+    if let unread { unwritten = Set(sequence(first: unread, next: \.nextInput).lazy.map(\.sourceKey)) }
+  }
+
+  fileprivate func willStore(
+    to node: Node, value: () -> Any, in recording: Recording, of effect: Dependent, isByBody: Bool
+  ) {
     while lastEdgeSeen != recording.lastMatch, let edge: Edge = lastEdgeSeen?.nextInput ?? effect.firstInput {
       read.insert(edge.sourceKey)
       lastEdgeSeen = edge
@@ -26,16 +37,27 @@ final class OwnWrites {
     for new in recording.newReads.elements[newReadsSeen...] { read.insert(new.node.borrow { WordKey($0) }) }
     newReadsSeen = recording.newReads.count
 
-    guard read.contains(WordKey(node)), written[WordKey(node)] == nil else { return }
-    written[WordKey(node)] = Input(node: node, version: node.version, value: value())
+    let key = WordKey(node)
+    let isFirstWrite: Bool = unwritten.remove(key) != nil
+    if read.contains(key) {
+      if written[key] == nil { written[key] = Input(node: node, version: node.version, value: value()) }
+    } else if !isByBody {
+      // A handler may not write again in the next run, which would then read another value.
+      if let former: Any = found.removeValue(forKey: key) { Scheduler.current.releaseLater(value: former) }
+    } else if isFirstWrite {
+      found[key] = .some(value())
+    }
   }
 
   /// It may take an atomic property's lock, so it comes before the graph lock is taken.
   func findUnchangedInputs(on scheduler: Scheduler) {
     for (key, input) in written {
       let present: Node.Snapshot? = input.node.snapshot(on: scheduler)
-      // No later run could read an object that has died.
-      guard present.map({ areSame(input.value, $0.value) }) ?? true else { continue }
+      func isPresent(_ value: Any) -> Bool {
+        // No later run could read an object that has died.
+        present.map { areSame(value, $0.value) } ?? true
+      }
+      guard isPresent(input.value) || found[key].map(isPresent) == true else { continue }
       unchanged[key] = (input.version, present?.version ?? input.node.version)
     }
   }
@@ -53,7 +75,9 @@ extension Node {
       for reference in context.recordings.elements[..<context.recordingsInUse] {
         let recording: Recording = reference.takeUnretainedValue()
         guard let effect: Dependent = recording.effect?.node.takeUnretainedValue() else { continue }
-        recording.makeOwnWrites().willStore(to: self, value: value, in: recording, of: effect)
+        let isByBody: Bool =
+          scheduler.runningHandler?.borrow { $0.id } == effect.order && !ReadMode.current.contains(.calledByEngine)
+        recording.makeOwnWrites().willStore(to: self, value: value, in: recording, of: effect, isByBody: isByBody)
       }
     }
   }

@@ -129,7 +129,7 @@ final class Recording {
   }
 
   func makeOwnWrites() -> OwnWrites {
-    if ownWrites == nil { ownWrites = OwnWrites() }
+    if ownWrites == nil { ownWrites = OwnWrites(beforeReading: firstUnmatched) }
     irregularities.formUnion(.hasOwnWrites)
     return ownWrites.unsafelyUnwrapped
   }
