@@ -84,14 +84,10 @@ package class Subscription: @unchecked Sendable {
   /// Like `ifActive`, and counts what `body` writes as written by this handler.
   @inlinable @inline(__always)
   final func callHandler(on scheduler: Scheduler, _ body: () -> Void) {
-    ifActive { asHandler(on: scheduler, body) }
-  }
-
-  /// The same for a caller that has a call running already.
-  @inlinable @inline(__always)
-  final func asHandler(on scheduler: Scheduler, _ body: () -> Void) {
-    let outer: Unmanaged<Subscription>? = exchange(&scheduler.runningHandler, with: .passUnretained(self))
-    body()
-    scheduler.runningHandler = outer
+    ifActive {
+      let outer: Unmanaged<Subscription>? = exchange(&scheduler.runningHandler, with: .passUnretained(self))
+      body()
+      scheduler.runningHandler = outer
+    }
   }
 }

@@ -20,9 +20,6 @@
 /// property has `react` called there, once for all the writes that are on their way.
 class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
   /// The user's handle on a reaction.
-  ///
-  /// It counts as one running call until it has ended and the reaction's delivery has no claimant. So a claimant calls the
-  /// handler with no further locked instruction.
   final class Lifetime: Subscription, @unchecked Sendable {
     /// The object whose death ends the reaction, if there is one.
     let root: WeakHandle?
@@ -30,16 +27,10 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
 
     fileprivate init(_ request: Request, root: WeakHandle?) {
       self.root = root
-      super.init(request, isInCall: true)
+      super.init(request)
     }
 
     override var isActive: Bool { !hasEnded && root?.isDead != true }
-
-    override func detach() {
-      guard let reaction, reaction.withLock({ reaction.delivery.deferIfClaimed(self.endCall) }) else {
-        return endCall()
-      }
-    }
 
     override func releaseHandler() {
       guard let reaction: Reaction = reaction.take() else { return }
@@ -97,8 +88,7 @@ class Reaction: WriteListener, DeliveryOwner, @unchecked Sendable {
       return reactLater(causedBy: scheduler.uncountedCause?.takeUnretainedValue(), isDropped: isDropped, on: scheduler)
     }
     runClaimed(on: scheduler) {
-      guard !subscription.hasEnded else { return }
-      subscription.asHandler(on: scheduler) { reactOnActor(isDropped: false, on: scheduler) }
+      subscription.callHandler(on: scheduler) { reactOnActor(isDropped: false, on: scheduler) }
     }
   }
 
