@@ -132,6 +132,35 @@ struct ComputedTests {
     #expect(area.take() == [] && volume.take() == [])
   }
 
+  @Test(arguments: [false, true])
+  func norIsOneWhoseInputABatchDoesNotMerge(isAtomic: Bool) {
+    final class Gauge: KeyValueObservable {
+      @ObservedAtomic var atomic = 0
+      @ObservedManually var manual = 0
+      @Observed var offset = 0
+      @Computed({ (gauge: Gauge) in gauge.atomic + gauge.manual + gauge.offset }) var level: Int
+      @Computed({ (gauge: Gauge) in gauge.level * 2 }) var doubled: Int
+    }
+    let gauge = Gauge()
+    let transcripts = [Transcript(gauge, \.level), Transcript(gauge, \.doubled)]
+    withBatchedChanges {
+      gauge.atomic = 1
+      #expect(gauge.doubled == 2)
+    }
+    #expect(transcripts.map { $0.take() } == [["0→1"], ["0→2"]])
+    for _ in 0..<2 {
+      withBatchedChanges {
+        for level in [2, 3] {
+          if isAtomic { gauge.atomic += 1 } else { gauge.manual += 1 }
+          #expect(gauge.doubled == 2 * level)
+        }
+        gauge.offset -= 2
+      }
+      #expect(transcripts.map { $0.take() } == [[], []])
+    }
+    checkInvariants([gauge])
+  }
+
   @Test func norIsOneThatIsBackByTheEndOfAnotherInputsBracket() {
     let shape = Shape()
     let holder = FormulaCell { Int(shape.area) }

@@ -8,7 +8,7 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 
   /// Nil until the formula has first returned. Only whoever is running the node changes it.
   @usableFromInline @exclusivity(unchecked) final var value: Value?
-  /// The value from before an open change, if the formula has run during that change. Should the result return to it,
+  /// The value from before a batch or an open change, if the formula has run during that. Should the result return to it,
   /// observers hear nothing, just as if nobody had read it in between.
   @usableFromInline @exclusivity(unchecked) final var valueBeforeChange: (value: Value, version: Version)?
 
@@ -34,8 +34,9 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   /// Stores a result of the formula. One that is no change is stored too, since `==` may compare only a part of it.
   @inlinable @inline(__always)
   final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) {
-    if _slowPath(recording.traits.contains(.open) || valueBeforeChange != nil) {
-      return replaceValueNearChange(with: newValue, isOpen: recording.traits.contains(.open), areSame: areSame)
+    let isUnfinished: Bool = recording.traits.contains(.open) || Scheduler.withCurrent { $0.openBatches > 0 }
+    if _slowPath(isUnfinished || valueBeforeChange != nil) {
+      return replaceValueNearChange(with: newValue, isUnfinished: isUnfinished, areSame: areSame)
     }
     let isSame: Bool = if let value { areSame(valueKind, value, newValue) } else { false }
     discard(exchange(&value, with: newValue))
@@ -43,11 +44,11 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   }
 
   @inlinable @inline(never)
-  final func replaceValueNearChange(with newValue: Value, isOpen: Bool, areSame: Test) {
-    let hasRunBefore: Bool = exchange(&hasRunInOpenChange, with: isOpen)
+  final func replaceValueNearChange(with newValue: Value, isUnfinished: Bool, areSame: Test) {
+    let hasRunBefore: Bool = noteRun(inUnfinishedChange: isUnfinished)
     let before: (value: Value, version: Version)? = hasRunBefore ? valueBeforeChange : value.map { ($0, version) }
     let isSame: Bool = value.map { areSame(valueKind, $0, newValue) } ?? false
-    discard(exchange(&valueBeforeChange, with: isOpen ? before : nil)?.value)
+    discard(exchange(&valueBeforeChange, with: isUnfinished ? before : nil)?.value)
     discard(exchange(&value, with: newValue))
     if isSame { return }
     guard hasRunBefore, let before, areSame(valueKind, before.value, newValue) else { return takeNewVersion() }
