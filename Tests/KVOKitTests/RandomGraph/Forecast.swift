@@ -35,6 +35,10 @@ final class Forecast {
     (dependencies, counts, waiting, isExact) = (trace(), Counts(), Counts(), true)
   }
 
+  func retrace() {
+    dependencies = trace()
+  }
+
   /// - Parameters:
   ///   - editSteps: The number of steps of a proxy edit, or zero for a setting.
   ///   - isHeld: Whether a batch or a bracket makes this observer wait.

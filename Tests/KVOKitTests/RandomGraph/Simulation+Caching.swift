@@ -38,6 +38,7 @@ extension Simulation {
     var last: [Int] = []
     let nesting: Account? = pick([nil, nil, Account()])
     add("effect on \(cached.name) and", node, other) { reaction in
+      reaction.isEffect = true
       reaction.expectedCounts = { _ in nil }
       reaction.staleness = {
         last == [node[keyPath: cached.plain], node[keyPath: other.keyPath]] ? nil : "ended on \(last)"

@@ -29,6 +29,7 @@ extension Simulation {
     let reaction = SimulatedReaction("\(kind) \(node).\(path.name)", Forecast(path.form) { path.reads(from: node) })
     // A change may already be under way, of which the reaction hears only a part.
     reaction.forecast.isExact = !isHolding && !reactions.contains(where: \.isRunning)
+    reaction.wasStartedByEffect = reactions.contains { $0.isRunning && $0.isEffect }
     note("start \(reaction.name)")
     reactions.append(reaction)
     reaction.observation = subscribe(reaction)

@@ -11,6 +11,9 @@ final class SimulatedReaction {
   var isRunning: Bool = false
   /// Whether its calls depend on the values written, which the forecast cannot follow while handlers write.
   var isCountedByValue: Bool = false
+  var isEffect: Bool = false
+  /// An effect that waits for a bracket holds back what it has started, which the forecast does not follow.
+  var wasStartedByEffect: Bool = false
   /// The properties that it writes, if it is a binding.
   var boundProperties: [SimulatedProperty] = []
   /// Called when the forecast says that the reaction has just run this many times.
@@ -126,6 +129,10 @@ final class Simulation {
     note("\(property.node).\(label)")
     body()
     forecastWrite(to: property, editSteps: editSteps)
+    guard batchDepth == 0, !openBrackets.isEmpty else { return }
+    // The write may have led a path away from the brackets that it was waiting for.
+    for reaction in reactions where isHeld(reaction.forecast) { reaction.forecast.retrace() }
+    forecastDeliveries()
   }
 
   func forecastWrite(to property: SimulatedProperty, editSteps: Int = 0) {
@@ -186,7 +193,7 @@ final class Simulation {
     let (forecast, counts) = (reaction.forecast, reaction.counts)
     guard let expected = reaction.expectedCounts(forecast.counts) else { return }
     let isBound: Bool = forecast.dependencies.contains(where: \.isBound)
-    if isQuiet && forecast.isExact && !(isBound && hasMerged) {
+    if isQuiet && forecast.isExact && !((isBound || reaction.wasStartedByEffect) && hasMerged) {
       check(counts == expected, "\(reaction.name) had \(counts), not \(expected)")
     } else if forecast.isExact && forecast.form == .stored && !hasMerged && !isBound && !reaction.isCountedByValue {
       check(counts.calls == expected.calls, "\(reaction.name) had \(counts.calls) calls, not \(expected.calls)")
