@@ -161,6 +161,42 @@ struct ComputedTests {
     checkInvariants([gauge])
   }
 
+  @Test func norIsOneThatWasFirstReadInAnEarlierBatch() {
+    let box = Box()
+    withBatchedChanges {
+      #expect(box.volume == 2)
+      box.width = 3
+    }
+    let volume = Transcript(box, \.volume)
+    withBatchedChanges {
+      box.width = 5
+      #expect(box.volume == 10)
+      box.width = 3
+    }
+    #expect(volume.take() == [])
+  }
+
+  @Test(arguments: [false, true], 0..<4)
+  func aResultThatWasReplacedInTheMiddleOfAChangeDoesNotOutliveIt(isObserved: Bool, change: Int) {
+    final class Shelf: KeyValueObservable {
+      @Observed var plain: Census.Member?
+      @ObservedAtomic var atomic: Census.Member?
+      @Computed({ (shelf: Shelf) in shelf.plain ?? shelf.atomic }) var item: Census.Member?
+    }
+    let (shelf, census) = (Shelf(), Census())
+    if change == 0 { shelf.atomic = census.member() } else { shelf.plain = census.member() }
+    let observer = isObserved ? shelf.observe(\.item, options: []) { _, _ in } : nil
+    #expect(shelf.item != nil)
+    func clearAndRead() {
+      if change == 0 { shelf.atomic = nil } else if change < 3 { shelf.plain = nil }
+      #expect(shelf.item == nil)
+    }
+    if change == 3 { shelf.plain = nil }
+    if change == 2 { shelf.withChange(of: \.plain, clearAndRead) } else { withBatchedChanges(clearAndRead) }
+    #expect(census.living == 0)
+    extendLifetime((shelf, observer))
+  }
+
   @Test func norIsOneThatIsBackByTheEndOfAnotherInputsBracket() {
     let shape = Shape()
     let holder = FormulaCell { Int(shape.area) }

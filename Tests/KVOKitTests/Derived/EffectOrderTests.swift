@@ -122,7 +122,7 @@ struct EffectOrderTests {
       checkInvariants([pager])
       effect.invalidate()
     }
-    #expect(seen == [15, 15, 26])
+    #expect(seen == [15, 15, 26, 26])
     #expect(diagnostics == [])
   }
 
@@ -139,6 +139,34 @@ struct EffectOrderTests {
     pager.last = 20
     #expect(seen == (setsItToo ? [7, 6, 7, 6] : [7, 5, 7, 5]))
     extendLifetime((setter, effect))
+  }
+
+  @Test func anEffectCatchesUpWithAValueThatADidSetWroteOnlyOnce() {
+    var seen: [Int] = []
+    let effect = trackEffect {
+      if pager.step != pager.last { (pager.step, pager.echo) = (pager.last, 0) }
+      seen.append(pager.page)
+      pager.page = 5
+    }
+    pager.last = 20
+    #expect(seen == [9, 5, 20, 5])
+    extendLifetime(effect)
+  }
+
+  @Test func anEffectCatchesUpWithWhatAnotherThreadWroteBetweenItsWriteAndItsRead() {
+    final class Flag: SharedObservable, @unchecked Sendable {
+      @ObservedAtomic var value = 0
+    }
+    let flag = Flag()
+    var seen: [Int] = []
+    let effect = trackEffect {
+      flag.value = 1
+      if seen.count == 1 { runTogether(threads: 1) { _ in flag.value = 2 } }
+      seen.append(flag.value)
+      flag.value = 0
+    }
+    #expect(seen == [1, 2, 1])
+    extendLifetime(effect)
   }
 
   @Test func anEffectCatchesUpWithItsOwnWriteAfterSomeoneHasTakenThatBack() {

@@ -20,11 +20,11 @@ class CachedNode: Dependent, @unchecked Sendable {
   @usableFromInline let mayHoldObjects: Bool
   /// Whether its own formula has ever led to a read of it. The graph lock guards this.
   @exclusivity(unchecked) final var hasBeenInCycle: Bool = false
-  /// Whether the formula has run in a batch that is still open.
+  /// Whether the formula has run again in a batch that is still open.
   private let hasRunInBatch: Atomic<Bool> = Atomic(false)
-  /// Whether it has run since that batch, or the changes that are open among its inputs, began. Only whoever runs the node
-  /// may use this, and the properties below.
-  @exclusivity(unchecked) private var hasRunInUnfinishedChange: Bool = false
+  /// The version from before a batch or an open change, if the formula has run again during that. Only whoever runs the
+  /// node may use this, and the properties below.
+  @usableFromInline @exclusivity(unchecked) final var versionBeforeChange: Version?
   @usableFromInline @exclusivity(unchecked) final var highestVersion: Version = .initial
   /// While the node is `running`: the value, if any, that the same thread is running and that needs this one.
   @exclusivity(unchecked) final var neededBy: Unmanaged<CachedNode>?
@@ -78,7 +78,7 @@ class CachedNode: Dependent, @unchecked Sendable {
   }
 
   final override func settle(as newState: State, inputTraits: Traits) {
-    if !inputTraits.contains(.open) { inputsDidClose() }
+    if !inputTraits.contains(.open) { changeDidEnd() }
     // A write may have marked the node during a run that went on to read that very write.
     if newState.isClean, markDuringRun.load(ordering: .relaxed) != .clean { hasListedReactions = false }
     let inherited: Traits = inputTraits.intersection([.shared, .mayTear, .open, .weak])
@@ -89,23 +89,24 @@ class CachedNode: Dependent, @unchecked Sendable {
 
   // MARK: - Runs in the middle of a change
 
-  /// Returns whether the last run was in the middle of the same batch or open change.
+  /// Makes a batch count as a change of the value, since its atomic and manual inputs open none.
   @usableFromInline
-  final func noteRun(inUnfinishedChange isUnfinished: Bool) -> Bool {
-    let scheduler: Scheduler = .current
-    if scheduler.openBatches > 0, !hasRunInBatch.exchange(true, ordering: .relaxed) {
-      scheduler.atEndOfBatch { [self] in
-        hasRunInBatch.store(false, ordering: .relaxed)
-        withGraphLock { if state.isClean, !traits.contains(.open) { inputsDidClose() } }
-      }
+  final func joinBatch(on scheduler: Scheduler) {
+    guard scheduler.openBatches > 0, !hasRunInBatch.exchange(true, ordering: .relaxed) else { return }
+    scheduler.atEndOfBatch { [handle = WeakHandle(self)] in
+      guard let node: CachedNode = handle.object(as: CachedNode.self) else { return }
+      node.hasRunInBatch.store(false, ordering: .relaxed)
+      node.withGraphLock { if node.state.isClean, !node.traits.contains(.open) { node.changeDidEnd() } }
     }
-    return exchange(&hasRunInUnfinishedChange, with: isUnfinished)
   }
 
-  /// No input is open, and the value is the one that observers will hear unless a batch goes on.
-  final func inputsDidClose() {
-    if !hasRunInBatch.load(ordering: .relaxed) { hasRunInUnfinishedChange = false }
+  /// No input is open any more. The caller must hold the graph lock.
+  final func changeDidEnd() {
+    if _slowPath(versionBeforeChange != nil), !hasRunInBatch.load(ordering: .relaxed) { forgetValueBeforeChange() }
   }
+
+  @usableFromInline
+  func forgetValueBeforeChange() {}
 
   // MARK: - Waiting for another thread
 

@@ -12,7 +12,7 @@ extension Dependent {
   final func inputDidClose(in context: GraphContext) {
     guard !findOpenInput(includingCached: true) else { return }
     traits.remove(.open)
-    unsafeDowncast(self, to: CachedNode.self).inputsDidClose()
+    unsafeDowncast(self, to: CachedNode.self).changeDidEnd()
     context.markQueue.append(.passUnretained(self))
   }
 

@@ -119,6 +119,9 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     rawVersion.store(rawVersion.load(ordering: .relaxed).next(on: scheduler), ordering: .relaxed)
   }
 
+  /// Only an atomic property can tell, under its lock.
+  var wasLastWrittenByAnotherThread: Bool { false }
+
   typealias Snapshot = (value: Any, version: Version)
 
   /// The value, for code that does not know its type. Nil if the node keeps none, or cannot tell that its object lives.

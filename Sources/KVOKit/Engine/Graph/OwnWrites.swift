@@ -1,7 +1,9 @@
 /// The inputs of an effect that are written during its own run, with the values that it read.
 ///
-/// If they are as they were by the end of the run, as after `page = min(page, last)`, the effect need not run again. Nor need
-/// it if it has itself set one before reading it, and has put it back since: another run would do just the same.
+/// If they are as they were by the end of the run, as after `page = min(page, last)`, the effect need not run again.
+///
+/// One that sets a flag, reads it and clears it never ends on the value that it read. It runs once more, in case something else
+/// had set the flag, such as a `deinit`. If that run leaves the flag as it found it, a third would do just the same.
 final class OwnWrites {
   private struct Input {
     let node: Node
@@ -14,18 +16,14 @@ final class OwnWrites {
   private var written: [WordKey: Input] = [:]
   /// For each input that is as it was: the version that the effect read, and the present one.
   private var unchanged: [WordKey: (read: Version, present: Version)] = [:]
-  /// The last run's inputs that this run had yet to read, and that nothing has written so far.
-  private var unwritten: Set<WordKey> = []
-  /// The values that those had, if nothing but the effect's own body has written them before their first read.
+  /// The inputs that the last run has changed, until they are first written in this one.
+  var changedByLastRun: Set<WordKey> = []
+  /// The values that those had then, if nothing but the effect's own body has written them since.
   private var found: [WordKey: Any] = [:]
   /// What the run has read so far. It is filled only as writes ask for it.
   private var read: Set<WordKey> = []
   private var lastEdgeSeen: Edge?
   private var newReadsSeen: Int = 0
-
-  init(beforeReading unread: Edge?) {
-    if let unread { unwritten = Set(sequence(first: unread, next: \.nextInput).lazy.map(\.sourceKey)) }
-  }
 
   fileprivate func willStore(
     to node: Node, value: () -> Any, in recording: Recording, of effect: Dependent, isByBody: Bool
@@ -38,28 +36,34 @@ final class OwnWrites {
     newReadsSeen = recording.newReads.count
 
     let key = WordKey(node)
-    let isFirstWrite: Bool = unwritten.remove(key) != nil
-    if read.contains(key) {
-      if written[key] == nil { written[key] = Input(node: node, version: node.version, value: value()) }
-    } else if !isByBody {
-      // A handler may not write again in the next run, which would then read another value.
-      if let former: Any = found.removeValue(forKey: key) { Scheduler.current.releaseLater(value: former) }
-    } else if isFirstWrite {
-      found[key] = .some(value())
+    if read.contains(key), written[key] == nil {
+      written[key] = Input(node: node, version: node.version, value: value())
+    }
+    if changedByLastRun.remove(key) != nil {
+      if isByBody { found[key] = .some(value()) }
+    } else if !isByBody || node.wasLastWrittenByAnotherThread, let former: Any = found.removeValue(forKey: key) {
+      Scheduler.current.releaseLater(value: former)
     }
   }
 
   /// It may take an atomic property's lock, so it comes before the graph lock is taken.
-  func findUnchangedInputs(on scheduler: Scheduler) {
+  ///
+  /// - Returns: The others.
+  func findUnchangedInputs(on scheduler: Scheduler) -> Set<WordKey> {
+    var changed: Set<WordKey> = []
     for (key, input) in written {
       let present: Node.Snapshot? = input.node.snapshot(on: scheduler)
       func isPresent(_ value: Any) -> Bool {
         // No later run could read an object that has died.
         present.map { areSame(value, $0.value) } ?? true
       }
-      guard isPresent(input.value) || found[key].map(isPresent) == true else { continue }
-      unchanged[key] = (input.version, present?.version ?? input.node.version)
+      if isPresent(input.value) || found[key].map(isPresent) == true {
+        unchanged[key] = (input.version, present?.version ?? input.node.version)
+      } else {
+        changed.insert(key)
+      }
     }
+    return changed
   }
 
   /// The caller must hold the graph lock.

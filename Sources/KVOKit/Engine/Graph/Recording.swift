@@ -129,7 +129,7 @@ final class Recording {
   }
 
   func makeOwnWrites() -> OwnWrites {
-    if ownWrites == nil { ownWrites = OwnWrites(beforeReading: firstUnmatched) }
+    if ownWrites == nil { ownWrites = OwnWrites() }
     irregularities.formUnion(.hasOwnWrites)
     return ownWrites.unsafelyUnwrapped
   }

@@ -27,6 +27,8 @@ class LockedProperty: Property, @unchecked Sendable {
 
   var valueType: Any.Type { Void.self }
 
+  final override var wasLastWrittenByAnotherThread: Bool { lastWriter.load(ordering: .relaxed) != Scheduler.current.id }
+
   /// Gives the node its descriptor, which it has no use for until it is observed.
   final func describe(in owner: AnyObject) -> PropertyDescriptor {
     descriptor.load() ?? descriptor.storeIfNil(.shared(for: slot, in: owner, valueType: valueType))

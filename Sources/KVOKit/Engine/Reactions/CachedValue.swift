@@ -8,9 +8,9 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 
   /// Nil until the formula has first returned. Only whoever is running the node changes it.
   @usableFromInline @exclusivity(unchecked) final var value: Value?
-  /// The value from before a batch or an open change, if the formula has run during that. Should the result return to it,
-  /// observers hear nothing, just as if nobody had read it in between.
-  @usableFromInline @exclusivity(unchecked) final var valueBeforeChange: (value: Value, version: Version)?
+  /// That of `versionBeforeChange`. Should the result return to it, observers hear nothing, just as if nobody had read it
+  /// in between.
+  @usableFromInline @exclusivity(unchecked) final var valueBeforeChange: Value?
 
   /// Gives what the formula would give now.
   @inlinable @inline(__always)
@@ -35,7 +35,7 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   @inlinable @inline(__always)
   final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) {
     let isUnfinished: Bool = recording.traits.contains(.open) || Scheduler.withCurrent { $0.openBatches > 0 }
-    if _slowPath(isUnfinished || valueBeforeChange != nil) {
+    if _slowPath(isUnfinished || versionBeforeChange != nil) {
       return replaceValueNearChange(with: newValue, isUnfinished: isUnfinished, areSame: areSame)
     }
     let isSame: Bool = if let value { areSame(valueKind, value, newValue) } else { false }
@@ -45,14 +45,26 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
 
   @inlinable @inline(never)
   final func replaceValueNearChange(with newValue: Value, isUnfinished: Bool, areSame: Test) {
-    let hasRunBefore: Bool = noteRun(inUnfinishedChange: isUnfinished)
-    let before: (value: Value, version: Version)? = hasRunBefore ? valueBeforeChange : value.map { ($0, version) }
-    let isSame: Bool = value.map { areSame(valueKind, $0, newValue) } ?? false
-    discard(exchange(&valueBeforeChange, with: isUnfinished ? before : nil)?.value)
-    discard(exchange(&value, with: newValue))
-    if isSame { return }
-    guard hasRunBefore, let before, areSame(valueKind, before.value, newValue) else { return takeNewVersion() }
-    rawVersion.store(before.version, ordering: .relaxed)
+    guard let former: Value = exchange(&value, with: newValue) else { return takeNewVersion() }
+    let formerVersion: Version = version
+    if !areSame(valueKind, former, newValue) {
+      if let versionBeforeChange, let valueBeforeChange, areSame(valueKind, valueBeforeChange, newValue) {
+        rawVersion.store(versionBeforeChange, ordering: .relaxed)
+      } else {
+        takeNewVersion()
+      }
+      if versionBeforeChange == nil, !dependentNeeds.isEmpty {
+        (valueBeforeChange, versionBeforeChange) = (former, formerVersion)
+      }
+    }
+    if isUnfinished, versionBeforeChange != nil { joinBatch(on: .current) } else { forgetValueBeforeChange() }
+    discard(former)
+  }
+
+  @usableFromInline
+  final override func forgetValueBeforeChange() {
+    versionBeforeChange = nil
+    discard(valueBeforeChange.take())
   }
 
   @inlinable @inline(__always)

@@ -5,6 +5,8 @@ final class Effect: Reaction, @unchecked Sendable {
   @exclusivity(unchecked) private(set) var generation: Int = 0
   @exclusivity(unchecked) var hasInnerReactions: Bool = false
   @exclusivity(unchecked) private var body: Callback<Void>
+  /// Those that its last run has itself changed, after reading them.
+  @exclusivity(unchecked) private var changedInputs: Set<WordKey> = []
   /// Nil while none may wait, because the effect has ended or is in a feedback loop. The graph lock guards it.
   @exclusivity(unchecked) private var heldBack: [Reaction]? = []
 
@@ -55,11 +57,14 @@ final class Effect: Reaction, @unchecked Sendable {
     // While this is set, each store lets ``OwnWrites`` keep the value that it replaces.
     scheduler.runningEffects &+= 1
     _ = run(mode: [], on: scheduler) {
-      Recording.withCurrent { $0.effect = (.passUnretained(self), Slot.presentWord) }
+      Recording.withCurrent { recording in
+        recording.effect = (.passUnretained(self), Slot.presentWord)
+        if _slowPath(!changedInputs.isEmpty) { swap(&recording.makeOwnWrites().changedByLastRun, &changedInputs) }
+      }
       body(self, ())
     } inspect: { recording in
       recording.effect = nil
-      recording.ownWrites?.findUnchangedInputs(on: scheduler)
+      if let writes: OwnWrites = recording.ownWrites { changedInputs = writes.findUnchangedInputs(on: scheduler) }
       return true
     }
     scheduler.runningEffects &-= 1
