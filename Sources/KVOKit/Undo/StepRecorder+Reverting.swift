@@ -1,5 +1,22 @@
 // Taking a step back. The caller must be in a batch and in a pause, and have closed the change set under way.
 
+/// A part that is to be taken back.
+private struct Undoing {
+  /// An edit that was made out of the document belongs to no step, since any that brings its object back must take it back.
+  /// So once it has been made again, it goes to the object's ``Absence``.
+  enum Kind {
+    case editWhileAway, change, reset
+  }
+
+  let part: PropertyChanges.Part
+  let kind: Kind
+
+  /// The latest first.
+  static func all(_ changes: PropertyChanges, _ kind: Kind) -> [Undoing] {
+    changes.parts.reversed().map { Undoing(part: $0, kind: kind) }
+  }
+}
+
 extension StepRecorder {
   /// Whether other people's edits may have come between a step and what it changed.
   func isContested(_ step: UndoStep) -> Bool {
@@ -10,37 +27,47 @@ extension StepRecorder {
   ///
   /// - Parameter next: The step that would be taken back after it.
   func revert(_ step: UndoStep, before next: UndoStep? = nil) -> UndoStep? {
-    for absence in step.absences where !absence.edits.isEmpty { step.changes.append(absence.takeEdits()) }
-    let rehearsal: Rehearsal? = isContested(step) ? Rehearsal(of: step, after: others, in: journal) : nil
+    var edits = PropertyChanges()
+    for absence in step.absences where !absence.edits.isEmpty { edits.append(absence.takeEdits()) }
+    let rehearsal: Rehearsal? = isContested(step) ? rehearse(step, and: &edits) : nil
     let referee: Referee = rehearsal?.referee ?? Referee(isNeeded: false)
     noteStranded(by: referee)
     if referee.hasRevisions { next?.inherit(referee.unusedRevisions) }
     let inverse: UndoStep = makeStep()
 
     // An object is written only once it is back, so that observers of the document hear of that.
-    var ready: [PropertyChanges.Part] = []
-    var waiting: [ObjectIdentifier: PropertyChanges] = [:]
-    for part in step.changes.parts.reversed() where rehearsal?.keptLinks.contains(part.property.id) != true {
-      let owner: ObjectIdentifier = part.property.id.owner
-      if journal.covers(owner) { ready.append(part) } else { waiting[owner, default: PropertyChanges()].append(part) }
+    var ready: [Undoing] = []
+    var waiting: [ObjectIdentifier: [Undoing]] = [:]
+    for undoing in Undoing.all(edits, .editWhileAway) + Undoing.all(step.changes, .change)
+      + Undoing.all(step.resets, .reset)
+    where rehearsal?.keptLinks.contains(undoing.part.property.id) != true {
+      let owner: ObjectIdentifier = undoing.part.property.id.owner
+      if journal.covers(owner) { ready.append(undoing) } else { waiting[owner, default: []].append(undoing) }
     }
     func release(_ owner: ObjectIdentifier) {
-      var changes: PropertyChanges = waiting.removeValue(forKey: owner) ?? PropertyChanges()
-      if let absence: Absence = absences[owner] { changes.append(absence.takeEdits()) }
-      for part in changes.parts { ready.append(part) }
-      spent.append(changes)
+      let edits: PropertyChanges = absences[owner]?.takeEdits() ?? PropertyChanges()
+      ready += Undoing.all(edits, .editWhileAway) + (waiting.removeValue(forKey: owner) ?? [])
+      spent.append(edits)
     }
 
-    func takeBack(_ part: PropertyChanges.Part) {
-      if let delta: any Delta = revert(part, part.property.isWeak ? Referee(isNeeded: false) : referee) {
-        inverse.changes.append(PropertyChanges.Part(property: part.property, delta: delta))
+    var remade = PropertyChanges()
+    func takeBack(_ undoing: Undoing) {
+      let property: PropertyReference = undoing.part.property
+      guard let delta: any Delta = revert(undoing.part, property.isWeak ? Referee(isNeeded: false) : referee) else {
+        return
+      }
+      let part = PropertyChanges.Part(property: property, delta: delta)
+      switch undoing.kind {
+      case .editWhileAway: inverse.resets.append(part)
+      case .change: inverse.changes.append(part)
+      case .reset: remade.append(part)
       }
     }
 
     repeat {
       while !ready.isEmpty {
-        for part in PropertyReference.restoreTogether(exchange(&ready, with: []), of: \.property, takeBack) {
-          takeBack(part)
+        for undoing in PropertyReference.restoreTogether(exchange(&ready, with: []), of: \.part.property, takeBack) {
+          takeBack(undoing)
           for owner in journal.takeReturned() {
             inverse.returned.insert(owner)
             release(owner)
@@ -59,9 +86,26 @@ extension StepRecorder {
 
     readLog()
     inverse.absences += settle().departed.map(absences.absence)
-    guard !inverse.changes.isEmpty else { return nil }
+    for part in remade.parts {
+      let owner: ObjectIdentifier = part.property.id.owner
+      if !journal.covers(owner), let absence: Absence = absences[owner] {
+        absence.edits.append(part)
+      } else {
+        inverse.changes.append(part)
+      }
+    }
+    spent.append(edits)
+    guard !inverse.changes.isEmpty || !inverse.resets.isEmpty else { return nil }
     didTakeBack(step)
     return inverse
+  }
+
+  /// A rehearsal writes nothing, so the deltas of one property cannot take turns there, and are joined first.
+  private func rehearse(_ step: UndoStep, and edits: inout PropertyChanges) -> Rehearsal {
+    step.changes.append(edits.remove(sharedWith: &step.changes))
+    step.changes.append(edits.remove(sharedWith: &step.resets))
+    step.changes.prepend(step.resets.remove(sharedWith: &step.changes))
+    return Rehearsal(of: step, and: edits, after: others, in: journal)
   }
 
   private func revert(_ part: PropertyChanges.Part, _ referee: Referee) -> (any Delta)? {

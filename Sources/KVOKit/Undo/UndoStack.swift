@@ -49,6 +49,7 @@ struct UndoStack {
   mutating func didGo(_ direction: Direction, over step: UndoStep, making inverse: UndoStep) -> AsideChanges {
     (inverse.name, inverse.asideBefore, inverse.aside) = (step.name, step.asideBefore, step.aside)
     inverse.changes.seal()
+    inverse.resets.seal()
     if direction == .undo { undone.append(inverse) } else { done.append(inverse) }
     trim()
     let since: AsideChanges = exchange(&asideSince, with: direction == .undo ? step.asideBefore : AsideChanges())

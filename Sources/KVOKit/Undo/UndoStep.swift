@@ -13,6 +13,8 @@ final class UndoStep {
   let time: Int
   let stateBefore: Int
   @exclusivity(unchecked) var changes: PropertyChanges = PropertyChanges()
+  /// What an undo or redo did before those, to give the objects that it brought back the values that they left with.
+  @exclusivity(unchecked) var resets: PropertyChanges = PropertyChanges()
   /// The objects that it took out of the document.
   @exclusivity(unchecked) var absences: [Absence] = []
   /// Those that it brought back.
@@ -101,6 +103,14 @@ struct PropertyChanges {
       part.delta.append(parts[index].delta)
       parts[index] = part
     }
+  }
+
+  /// Takes out the parts whose properties `other` has changed too.
+  mutating func remove(sharedWith other: inout PropertyChanges) -> PropertyChanges {
+    var shared = PropertyChanges()
+    for part in parts where other.delta(of: part.property.id) != nil { shared.append(part) }
+    if !shared.isEmpty { removeAll { shared.delta(of: $0) != nil } }
+    return shared
   }
 
   mutating func removeUnchanged() {

@@ -137,6 +137,26 @@ import Testing
     #expect(!isPasted || root.next?.title == "Tea (copy)" && root.next?.children == [])
   }
 
+  @Test(arguments: [false, true], ["undo", "redo"])
+  func soDoesOneThatAnotherStepHasBroughtBackAndTakenOutAgain(isEditedByPaste: Bool, first: String) {
+    let child = Topic("Tea")
+    root.children = [child]
+    let history = UndoHistory(of: root)
+    root.children = []
+    history.perform("Paste") {
+      root.next = child
+      if isEditedByPaste { child.title = "Coffee" }
+    }
+    history.undo()
+    child.title = "Edited while away"
+    for isUndo in first == "undo" ? [true, false, true] : [false, true, false] {
+      if isUndo { history.undo() } else { history.redo() }
+      #expect(child.title == (isEditedByPaste && !isUndo ? "Coffee" : "Tea"))
+      if isUndo { history.redo() } else { history.undo() }
+      #expect(child.title == "Edited while away")
+    }
+  }
+
   @Test func everyStoreOfAnUndoIsInItsChangeSet() {
     let (child, children) = (Topic("old"), root.mutableArrayValue(for: \.children))
     root.children = [child]

@@ -7,6 +7,7 @@ final class Rehearsal {
   private(set) var keptLinks: Set<PropertyID> = []
 
   private let step: UndoStep
+  private let parts: [PropertyChanges.Part]
   private let others: OthersEdits
   private let journal: Journal
   /// How many more objects it may look into. After that the answer is only a guess.
@@ -17,7 +18,12 @@ final class Rehearsal {
   /// The weak properties of objects in the document. They give no object a place, and are judged once all else is.
   private var links: [PropertyChanges.Part] = []
 
-  init(of step: UndoStep, after others: OthersEdits, in journal: Journal, budget: Int = .max) {
+  /// - Parameter edits: What has been written to the step's objects since it took them out of the document.
+  init(
+    of step: UndoStep, and edits: PropertyChanges = PropertyChanges(), after others: OthersEdits, in journal: Journal,
+    budget: Int = .max
+  ) {
+    parts = step.resets.parts + step.changes.parts + edits.parts
     (self.step, self.others, self.journal, self.budget) = (step, others, journal, budget)
     referee = Referee(isNeeded: true, inherited: step.revisions)
     repeat { rehearse() } while referee.forbidHalfMoves(mayReturn: mayReturn) || anchorWhatOthersAddedTo()
@@ -31,7 +37,7 @@ final class Rehearsal {
     (hasEffect, taken, put, links) = (false, [:], [:], [])
     var waiting: [ObjectIdentifier: [PropertyChanges.Part]] = [:]
     let visitors: Set<ObjectIdentifier> = step.visitors
-    for part in step.changes.parts {
+    for part in parts {
       let owner: ObjectIdentifier = part.property.id.owner
       if journal.covers(owner) || visitors.contains(owner) {
         rehearse(part, isInDocument: true)
