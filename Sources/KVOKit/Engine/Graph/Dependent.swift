@@ -135,7 +135,7 @@ class Dependent: Node, @unchecked Sendable {
     }
   }
 
-  /// Adds an input as if the last run had ended by reading it. The caller must hold the graph lock, which they must share.
+  /// Adds an input as if the last run had ended by reading it. The caller must have the graph lock of both.
   final func appendInput(_ node: Node) {
     let edge = Edge(to: self)
     edge.connect(to: node)

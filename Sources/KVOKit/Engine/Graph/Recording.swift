@@ -39,6 +39,8 @@ final class Recording {
   @exclusivity(unchecked) private(set) var written: Set<ObjectIdentifier>?
   /// The objects that a formula has reached through weak references.
   @exclusivity(unchecked) private(set) var weakTargets: [WordKey: WeakHandle] = [:]
+  /// Only for a formula's recording. Asking the scheduler in each run would be 5% of an update.
+  @usableFromInline @exclusivity(unchecked) var isInBatch: Bool = false
   /// Is set while the body of an effect runs.
   @exclusivity(unchecked) var effect: (node: Unmanaged<Dependent>, firstSlotWord: UInt)?
   @exclusivity(unchecked) private(set) var ownWrites: OwnWrites?

@@ -64,7 +64,8 @@ struct Refresh: ~Copyable {
       if _slowPath(root.graphLock.unretained == nil) { context.runningFormula?.borrow { GraphLock.join(root, $0) } }
       context.beginRefresh()
       let result: Result = context.withSpareRecording { recording in
-        recording.whileCurrent(mode: ReadMode.calledByEngine.union(.formula)) {
+        recording.isInBatch = scheduler.openBatches > 0
+        return recording.whileCurrent(mode: ReadMode.calledByEngine.union(.formula)) {
           var refresh = Refresh(
             root: .passUnretained(root), scheduler: .passUnretained(scheduler), context: .passUnretained(context),
             recording: .passUnretained(recording), lock: GraphLock.acquire(for: root))

@@ -34,7 +34,7 @@ class CachedValue<Value>: CachedNode, @unchecked Sendable {
   /// Stores a result of the formula. One that is no change is stored too, since `==` may compare only a part of it.
   @inlinable @inline(__always)
   final func replaceValue(with newValue: Value, from recording: Recording, areSame: Test) {
-    let isUnfinished: Bool = recording.traits.contains(.open) || Scheduler.withCurrent { $0.openBatches > 0 }
+    let isUnfinished: Bool = recording.traits.contains(.open) || recording.isInBatch
     if _slowPath(isUnfinished || versionBeforeChange != nil) {
       return replaceValueNearChange(with: newValue, isUnfinished: isUnfinished, areSame: areSame)
     }
