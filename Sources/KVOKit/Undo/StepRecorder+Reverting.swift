@@ -2,18 +2,18 @@
 
 /// A part that is to be taken back.
 private struct Undoing {
-  /// An edit that was made out of the document belongs to no step, since any that brings its object back must take it back.
-  /// So once it has been made again, it goes to the object's ``Absence``.
   enum Kind {
     case editWhileAway, change, reset
   }
 
   let part: PropertyChanges.Part
   let kind: Kind
+}
 
+extension PropertyChanges {
   /// The latest first.
-  static func all(_ changes: PropertyChanges, _ kind: Kind) -> [Undoing] {
-    changes.parts.reversed().map { Undoing(part: $0, kind: kind) }
+  fileprivate func undoings(_ kind: Undoing.Kind) -> [Undoing] {
+    parts.reversed().map { Undoing(part: $0, kind: kind) }
   }
 }
 
@@ -38,15 +38,14 @@ extension StepRecorder {
     // An object is written only once it is back, so that observers of the document hear of that.
     var ready: [Undoing] = []
     var waiting: [ObjectIdentifier: [Undoing]] = [:]
-    for undoing in Undoing.all(edits, .editWhileAway) + Undoing.all(step.changes, .change)
-      + Undoing.all(step.resets, .reset)
-    where rehearsal?.keptLinks.contains(undoing.part.property.id) != true {
+    let all: [Undoing] = edits.undoings(.editWhileAway) + step.changes.undoings(.change) + step.resets.undoings(.reset)
+    for undoing in all where rehearsal?.keptLinks.contains(undoing.part.property.id) != true {
       let owner: ObjectIdentifier = undoing.part.property.id.owner
       if journal.covers(owner) { ready.append(undoing) } else { waiting[owner, default: []].append(undoing) }
     }
     func release(_ owner: ObjectIdentifier) {
       let edits: PropertyChanges = absences[owner]?.takeEdits() ?? PropertyChanges()
-      ready += Undoing.all(edits, .editWhileAway) + (waiting.removeValue(forKey: owner) ?? [])
+      ready += edits.undoings(.editWhileAway) + (waiting.removeValue(forKey: owner) ?? [])
       spent.append(edits)
     }
 
@@ -86,18 +85,23 @@ extension StepRecorder {
 
     readLog()
     inverse.absences += settle().departed.map(absences.absence)
-    for part in remade.parts {
-      let owner: ObjectIdentifier = part.property.id.owner
-      if !journal.covers(owner), let absence: Absence = absences[owner] {
-        absence.edits.append(part)
-      } else {
-        inverse.changes.append(part)
-      }
-    }
+    returnToAbsences(remade, orElseTo: inverse)
     spent.append(edits)
     guard !inverse.changes.isEmpty || !inverse.resets.isEmpty else { return nil }
     didTakeBack(step)
     return inverse
+  }
+
+  /// An edit that was made out of the document belongs to no step, since any that brings its object back must take it back.
+  private func returnToAbsences(_ edits: PropertyChanges, orElseTo step: UndoStep) {
+    for part in edits.parts {
+      let owner: ObjectIdentifier = part.property.id.owner
+      if !journal.covers(owner), let absence: Absence = absences[owner] {
+        absence.edits.append(part)
+      } else {
+        step.changes.append(part)
+      }
+    }
   }
 
   /// A rehearsal writes nothing, so the deltas of one property cannot take turns there, and are joined first.
