@@ -7,8 +7,6 @@ class Store {
   /// That of a wrapped property is never freed.
   @usableFromInline let descriptor: Unmanaged<PropertyDescriptor>?
   @usableFromInline let hasSplice: Bool
-  /// For a manual property, the same as a setting. Silent stores may have gone before, so its edits cannot be replayed.
-  @usableFromInline @exclusivity(unchecked) final var whole: Store?
 
   @inlinable @inline(__always)
   init(to property: Property, of owner: AnyObject, hasSplice: Bool) {
@@ -19,6 +17,8 @@ class Store {
 
   /// A setting with both values, or a proxy's edit.
   @usableFromInline var change: Edit<Any> { Edit(old: nil, new: nil) }
+  /// For a manual property, the same as a setting. Silent stores may have gone before, so its edits cannot be replayed.
+  var whole: Store? { nil }
 }
 
 @usableFromInline
@@ -46,4 +46,18 @@ final class EditStore<Value>: Store {
   }
 
   @inlinable override var change: Edit<Any> { edit.erased }
+}
+
+/// The announced change of a manual property.
+final class AnnouncedStore: Store {
+  private let edit: Store?
+  private let setting: Store
+
+  init(edit: Store?, setting: Store, to property: Property) {
+    (self.edit, self.setting) = (edit, setting)
+    super.init(to: property, of: setting.owner, hasSplice: edit?.hasSplice ?? false)
+  }
+
+  override var change: Edit<Any> { (edit ?? setting).change }
+  override var whole: Store? { setting }
 }

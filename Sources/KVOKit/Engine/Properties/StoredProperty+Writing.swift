@@ -167,9 +167,9 @@ extension StoredProperty {
   /// The stores of a manual property count only as the change that announces them.
   final func journalAnnounced(_ edit: Edit<Value>?, old: Value?, of owner: AnyObject, on scheduler: Scheduler) {
     guard dependentNeeds.contains(.stores) else { return }
-    func setting() -> Store { SettingStore(old: old ?? value, new: value, to: self, of: owner) }
-    let store: Store = edit.map { EditStore($0, to: self, of: owner) } ?? setting()
-    store.whole = setting()
+    let store = AnnouncedStore(
+      edit: edit.map { EditStore($0, to: self, of: owner) },
+      setting: SettingStore(old: old ?? value, new: value, to: self, of: owner), to: self)
     tellJournals(of: store, on: scheduler)
   }
 }
