@@ -53,7 +53,7 @@ final class Timeline {
     var (skipped, budget): (Int, Int) = (0, Self.effort)
     var others: OthersEdits?
     while let step: UndoStep = stack.step(direction, skipping: skipped) {
-      guard recorder.isContested(step), let size: Int = step.changes.size(upTo: budget) else { return step }
+      guard recorder.isContested(step), let size: Int = step.size(upTo: budget) else { return step }
       let rehearsal = Rehearsal(of: step, after: others ?? recorder.others, in: recorder.journal, budget: Self.effort)
       if rehearsal.hasEffect { return step }
       others = others ?? recorder.others

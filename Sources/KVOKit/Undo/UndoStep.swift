@@ -29,6 +29,11 @@ final class UndoStep {
     (self.opening, self.time, self.stateBefore) = (opening, time, stateBefore)
   }
 
+  /// How many elements and values it concerns, or nil if that is more than `limit`.
+  func size(upTo limit: Int) -> Int? {
+    changes.size(upTo: limit).flatMap { size in resets.size(upTo: limit - size).map { size + $0 } }
+  }
+
   func inherit(_ later: [ElementKey: Referee.Revision]) {
     // The later step may have been undone, redone and undone again, with more edits in between.
     revisions.merge(later) { areSame($0.current, $1.left) ? ($0.left, $1.current) : $1 }
