@@ -61,8 +61,7 @@ struct PathTrace: Sendable {
       let inputs: [Input] = recording.newReads.elements.map { read in
         let node: Node = read.node.takeUnretainedValue()
         let isShared: Bool = node.traits.contains(.shared)
-        let isByThisClock: Bool =
-          !isShared || (node as? LockedProperty)?.lastWriter.load(ordering: .relaxed) == scheduler.id
+        let isByThisClock: Bool = !isShared || (node as? LockedProperty)?.wasLastWrittenByAnotherThread == false
         return Input(
           node: ObjectIdentifier(node), version: read.version, isShared: isShared,
           time: isByThisClock ? read.version.time : nil)

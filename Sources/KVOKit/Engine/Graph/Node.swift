@@ -119,7 +119,7 @@ class Node: CustomStringConvertible, @unchecked Sendable {
     rawVersion.store(rawVersion.load(ordering: .relaxed).next(on: scheduler), ordering: .relaxed)
   }
 
-  /// Only an atomic property can tell, under its lock.
+  /// Only an atomic property can tell.
   var wasLastWrittenByAnotherThread: Bool { false }
 
   typealias Snapshot = (value: Any, version: Version)

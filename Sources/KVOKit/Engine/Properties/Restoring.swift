@@ -18,7 +18,7 @@ protocol RestorableProperty {
 extension Property {
   /// See ``PropertyReference/restore(plan:)``.
   final func restore(in owner: AnyObject, isLocked: Bool = false, plan: (Any) -> Restoration?) {
-    guard !isLocked, let atomic = self as? LockedProperty else {
+    guard kind == .atomic, !isLocked, let atomic = self as? LockedProperty else {
       return (self as? any RestorableProperty)?.restoreExclusively(in: owner, plan: plan) ?? ()
     }
     LockedProperty.withLocks(of: [(atomic, owner)]) { _ in restore(in: owner, isLocked: true, plan: plan) }
