@@ -141,6 +141,18 @@ struct EffectOrderTests {
     extendLifetime((setter, effect))
   }
 
+  @Test func andWithOneThatAHandlerSetInItsSecondRunToo() {
+    let setter = login.onChange(of: \.note) { [pager] _, _ in pager.page = 7 }
+    var seen: [Int] = []
+    let effect = trackEffect {
+      login.note = pager.last
+      seen.append(pager.page)
+      (pager.page, pager.last) = (5, 3)
+    }
+    #expect(seen == [7, 7, 5])
+    extendLifetime((setter, effect))
+  }
+
   @Test func anEffectCatchesUpWithAValueThatADidSetWroteOnlyOnce() {
     var seen: [Int] = []
     let effect = trackEffect {

@@ -193,7 +193,8 @@ final class Simulation {
     let (forecast, counts) = (reaction.forecast, reaction.counts)
     guard let expected = reaction.expectedCounts(forecast.counts) else { return }
     let isBound: Bool = forecast.dependencies.contains(where: \.isBound)
-    if isQuiet && forecast.isExact && !((isBound || reaction.wasStartedByEffect) && hasMerged) {
+    let mayBeHeldBack: Bool = reaction.wasStartedByEffect && bracketCount > 0
+    if isQuiet && forecast.isExact && !(isBound && hasMerged) && !mayBeHeldBack {
       check(counts == expected, "\(reaction.name) had \(counts), not \(expected)")
     } else if forecast.isExact && forecast.form == .stored && !hasMerged && !isBound && !reaction.isCountedByValue {
       check(counts.calls == expected.calls, "\(reaction.name) had \(counts.calls) calls, not \(expected.calls)")
